@@ -1,0 +1,1 @@
+"""The Tensor Drills engine. It knows nothing about any exercise; see docs/architecture.md."""

@@ -1,0 +1,1 @@
+"""Write a course, prove it sound and release it."""

@@ -1,0 +1,1 @@
+"""From an instructor's download to the gradebook."""

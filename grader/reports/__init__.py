@@ -1,0 +1,1 @@
+"""Thin renderers of the result record."""

@@ -1,0 +1,1 @@
+"""The judge's side: run the checks on a program, and score and diagnose what comes back."""
