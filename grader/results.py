@@ -9,6 +9,7 @@ Isolation = Literal["sandbox", "user", "process"]
 ItemStatus = Literal[
     "passed", "failed", "not_started", "missing", "timeout", "crashed", "grader_error"
 ]
+Layout = Literal["single", "class", "canvas", "moodle", "nbgrader"]
 Fault = Literal[
     "cpu_time", "waiting", "budget", "exit", "signal", "memory", "output", "disk", "result_size",
     "protocol",
@@ -53,20 +54,61 @@ class Item(Record):
     tests: list[CheckResult] = []
 
 
+class Override(Record):
+    """A score that the instructor set by hand, in the policy file."""
+
+    todo: str | None = None
+    """Null when it sets the final score."""
+    score: float
+    reason: str
+
+
 class Submission(Record):
+    """One student's work."""
+
     student: str
+    """The entry's name, Canvas's user id or Moodle's participant id."""
+    name: str = ""
     status: Literal["graded", "unreadable", "not_submitted", "grader_error"]
     reason: str = ""
     """Why there is no score."""
     raw_score: float | None = None
     """The sum of the items, before any penalty or override."""
     penalty: float = 0
+    """Points taken off for lateness."""
+    overrides: list[Override] = []
     score: float | None = None
-    """The final score. Null, never 0, when the work could not be graded."""
+    """The final score. Null, never 0, when the work could not be graded and has no override."""
     max_score: float
     submitted_at: datetime | None = None
+    due: datetime | None = None
+    """This student's deadline, with any extension."""
+    late: bool = False
+    """Known to be late, from the time of submission or from the download's own mark."""
+    late_days: int = 0
+    """Days of lateness counted. A day that has begun counts in full."""
+    entries: list[str] = []
+    """The entries of the download that make up the graded attempt."""
+    digest: str = ""
+    """A hash of the work, by which a regrade tells new work from new checks."""
+    feedback: str = ""
+    """The student's page, relative to scores.json."""
     warnings: list[str] = []
+    """Choices made in reading the work. The student sees these."""
+    flags: list[str] = []
+    """Doubts for the instructor to settle. The student does not see these."""
     items: list[Item] = []
+
+    def points(self, item: Item) -> float:
+        """What an item counts for: its score, unless an override replaces that."""
+        return next((each.score for each in self.overrides if each.todo == item.id), item.score)
+
+
+class Skip(Record):
+    """An entry of the download that is part of no result."""
+
+    entry: str
+    reason: str
 
 
 class Scores(Record):
@@ -78,4 +120,9 @@ class Scores(Record):
     """Null when the whole course was graded."""
     isolation: Isolation
     """The weakest confinement that any of these submissions ran under."""
+    layout: Layout = "single"
+    """What the source was recognised as."""
+    flags: list[str] = []
+    """Doubts for the instructor that concern no one submission."""
+    skipped: list[Skip] = []
     submissions: list[Submission] = Field(default_factory=list)
