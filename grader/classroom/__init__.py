@@ -1,1 +1,1 @@
-"""From an instructor's download to the gradebook."""
+"""From the download to the gradebook: whose work is whose, the policy, and the files written."""

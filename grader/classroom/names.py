@@ -1,0 +1,96 @@
+"""What the name of an entry in a download says about whose it is."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.results import Layout
+
+CODE = (".py", ".ipynb")
+# Work packed in a form that cannot be read still belongs to a student, who is told so.
+HANDED_IN = (*CODE, ".zip", ".7z", ".rar", ".tar.gz", ".tgz", ".tar")
+
+_CANVAS_FILE = r"_(?:(?P<file>\d+)_(?P<original>.+)|(?:text|link)\.html)"
+_CANVAS = (
+    re.compile(r"(?P<late>LATE_|late_)?(?P<name>)(?P<id>anon_[A-Za-z0-9]{5})" + _CANVAS_FILE),
+    re.compile(r"(?P<name>.*?)(?P<late>_LATE|_late)?_(?P<id>[1-9]\d*)" + _CANVAS_FILE),
+)
+# A group called "team 1" or "team_1" may end in a number, which the pattern above takes for the id.
+_CANVAS_GROUP = re.compile(r"(?P<name>.*?_\d+)(?P<late>_LATE|_late)?_(?P<id>\d+)" + _CANVAS_FILE)
+_MOODLE = re.compile(
+    r"(?P<name>.+?)(?:_(?P<id>\d+))?_assignsubmission_(?P<plugin>[a-z]+)(?:_(?P<original>.*))?"
+)
+
+
+@dataclass(frozen=True)
+class Label:
+    student: str
+    name: str = ""
+    original: str = ""
+    """What the student called the file; empty for a folder that only holds their files."""
+    late: bool = False
+    upload: int = 0
+    """Canvas's file id, which grows with time."""
+    typed: bool = False
+    """Text or a link typed into the site, not a file."""
+
+
+def plain(entry: Path) -> Label | None:
+    if entry.is_dir():
+        return Label(entry.name)
+    suffix = next((each for each in HANDED_IN if entry.name.lower().endswith(each)), None)
+    return Label(entry.name[: -len(suffix)], original=entry.name) if suffix else None
+
+
+def canvas(entry: Path, known: set[str]) -> Label | None:
+    match = _CANVAS[0].fullmatch(entry.name) or _CANVAS[1].fullmatch(entry.name)
+    if not match:
+        return None
+    group = _CANVAS_GROUP.fullmatch(entry.name)
+    if group and match["id"] not in known:
+        # Without a roster: group numbers are short, and Canvas's ids are not.
+        is_group_number = len(match["id"]) <= 2 < len(group["id"])
+        if group["late"] or group["id"] in known or is_group_number:
+            match = group
+    return Label(
+        student=match["id"],
+        name=match["name"],
+        original=match["original"] or "",
+        late=bool(match["late"]),
+        upload=int(match["file"] or 0),
+        typed=not match["file"],
+    )
+
+
+def moodle(entry: Path) -> Label | None:
+    if not (match := _MOODLE.fullmatch(entry.name)):
+        return None
+    return Label(
+        student=match["id"] or match["name"],
+        name=match["name"],
+        original=match["original"] or "",
+        typed=match["plugin"] != "file",
+    )
+
+
+def recognise(entries: list[Path], known: set[str]) -> tuple[Layout, dict[Path, Label | None]]:
+    """Which site named these entries, and whose each is. Files added by hand keep plain names."""
+    labels = {entry: plain(entry) for entry in entries}
+    if by_moodle := {entry: label for entry in entries if (label := moodle(entry))}:
+        return "moodle", labels | by_moodle
+    by_canvas = {entry: label for entry in entries if (label := canvas(entry, known))}
+    files = [label for entry, label in by_canvas.items() if entry.is_file()]
+    others = [entry for entry, label in labels.items() if label and entry not in by_canvas]
+    # cs_101_2026_ada.py and cs_101_2026_bob.py fit the pattern too, but share their "file id".
+    uploads = Counter((label.student, label.upload) for label in files if label.upload)
+    is_distinct = 2 * len(uploads) > uploads.total() or not uploads
+    if files and len(files) >= len(others) and is_distinct:
+        return "canvas", labels | by_canvas
+    return "class", labels
+
+
+def without_repeat_mark(file_name: str) -> str:
+    """Undo the -1, -2 or UUID that Canvas adds to a file name that it has seen before."""
+    mark = r"-(\d{1,2}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=\.|$)"
+    return re.sub(mark, "", file_name, count=1)
