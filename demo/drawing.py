@@ -1,0 +1,47 @@
+"""The look that all the figures share."""
+
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# From Okabe and Ito's palette, which stays distinct under colour blindness.
+BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
+RED, SKY, PINK = "#D55E00", "#56B4E9", "#CC79A7"
+INK, GREY, FAINT = "#222222", "#666666", "#C8C8C8"
+
+
+def canvas(title: str, width: float, height: float) -> Figure:
+    figure = Figure(figsize=(width, height), layout="constrained", facecolor="white")
+    figure.get_layout_engine().set(w_pad=0.1, h_pad=0.1)  # type: ignore[union-attr, call-arg]
+    figure.suptitle(title, fontsize=14, fontweight="bold", color=INK)
+    return figure
+
+
+def panel(axes: Axes, title: str, caption: str) -> None:
+    """Give a panel its heading, a line that says what to look for, and quiet axes."""
+    axes.set_title(title, loc="left", pad=20, fontsize=11, fontweight="bold", color=INK)
+    axes.annotate(
+        caption,
+        (0, 1),
+        xycoords="axes fraction",
+        xytext=(0, 7),
+        textcoords="offset points",
+        fontsize=9,
+        color=GREY,
+    )
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(FAINT)
+    axes.tick_params(which="both", color=FAINT, labelcolor=GREY, labelsize=9)
+
+
+def notice(axes: Axes, text: str) -> None:
+    """Fill a panel that has nothing to draw yet."""
+    axes.set(xticks=[], yticks=[], facecolor="#F3F3F3")
+    axes.spines[:].set_visible(False)
+    axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color=GREY)
+
+
+def save(figure: Figure, path: Path) -> None:
+    figure.savefig(path, dpi=130)
+    print(f"Drew {path}")
