@@ -47,9 +47,6 @@ import torch
 # *non-contiguous*: its values are not stored in reading order. `view` may
 # refuse such a tensor, while `reshape` makes a copy when it has to.
 
-# %% active="ipynb"
-# drills.show("pixel_paths")
-
 
 # %%
 def flatten_native(x: torch.Tensor) -> torch.Tensor:
@@ -68,6 +65,13 @@ def flatten_native(x: torch.Tensor) -> torch.Tensor:
     ### END SOLUTION
     return x_native
 
+
+# %% [markdown]
+# In a notebook, the next cell draws where each value goes. It works before you
+# have an answer, and adds a panel for yours once you do.
+
+# %% active="ipynb"
+# drills.show("pixel_paths")
 
 # %% [markdown]
 # ## TODO 1.2: with einops

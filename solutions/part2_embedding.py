@@ -84,7 +84,10 @@ def embed_official(
 
 
 # %%
-def embed_manual(emb_layer: nn.Embedding, input_ids: torch.Tensor) -> torch.Tensor:
+def embed_manual(
+    emb_layer: nn.Embedding,
+    input_ids: torch.Tensor,
+) -> torch.Tensor:
     """Look up input_ids (int64, [B, L]) in the layer's weight, by hand.
 
     Set `out_manual`, [B, L, hidden_dim], in the weight's dtype. Use tensor

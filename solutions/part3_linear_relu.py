@@ -20,6 +20,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from torch import nn
 
 # %% [markdown]
 # ## TODO 3.1: forward, and what to remember
@@ -98,7 +99,10 @@ class LinearReLUFunction(torch.autograd.Function):
 
 
 # %%
-def relu_backward(grad_output: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+def relu_backward(
+    grad_output: torch.Tensor,
+    mask: torch.Tensor,
+) -> torch.Tensor:
     """Turn the gradient at y into the gradient at z.
 
     Both arguments are [N, out], in one dtype (float32 or float64). The mask

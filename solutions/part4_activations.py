@@ -168,7 +168,7 @@ def tanh_derivative(z: np.ndarray) -> np.ndarray:
 def leaky_relu(z: np.ndarray, slope: float = 0.01) -> np.ndarray:
     """Return the leaky ReLU of each element, as an array of z's shape.
 
-    Any 0 <= slope < 1 may be given, by position or keyword. The default is 0.01.
+    Any 0 <= slope < 1 may be given, by position or keyword (default 0.01).
 
     z is a float64 array with one or more axes, of any sizes and memory
     layout. Keep float64 precision, call no torch, and leave z unchanged.
@@ -224,8 +224,8 @@ def gelu_approximate(z: np.ndarray) -> np.ndarray:
 # %% [markdown]
 # ## The curves side by side
 #
-# Plot each function with its derivative, and look for where the derivative is
-# close to 0. A neuron whose `z` sits there learns almost nothing.
+# For each function, ask where its derivative is close to 0. A neuron whose `z`
+# sits there learns almost nothing. In a notebook, the next cell draws yours.
 
 # %% active="ipynb"
 # drills.show("activation_curves")

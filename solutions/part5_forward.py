@@ -88,7 +88,10 @@ def initialize_parameters(
 
 
 # %%
-def print_trace(parameters: dict[str, np.ndarray], caches: list[dict[str, np.ndarray]]) -> None:
+def print_trace(
+    parameters: dict[str, np.ndarray],
+    caches: list[dict[str, np.ndarray]],
+) -> None:
     """Given: print each layer's shapes, and the spread of its activations."""
     for number, cache in enumerate(caches, start=1):
         tensors = {
@@ -143,10 +146,11 @@ def forward_pass(
     activations: list[Callable[[np.ndarray], np.ndarray]],
     verbose: bool = True,
 ) -> tuple[np.ndarray, list[dict[str, np.ndarray]]]:
-    """Run X, (features, samples), through a network of 1 to 12 layers.
+    """Run X, (features, samples), through a network of any depth.
 
     parameters holds "W1", "b1", ... in any order, and biases need not be 0.
     activations holds one elementwise function for each layer, in order.
+    The checks use 1 to 12 layers.
 
     Set `a` to the last layer's activation, (outputs, samples). Set `caches` to
     a new list with one dict for each layer, in order, holding at least "z",
@@ -172,7 +176,8 @@ def forward_pass(
 # With 5.1 and 5.2 you can test the argument about scale. Send random inputs
 # through 20 ReLU layers. Under He their size holds roughly steady. Under Xavier
 # the mean square halves in each layer, so the values end up about a thousand
-# times smaller. With a std of 0.01, next to nothing arrives.
+# times smaller. With a std of 0.01, next to nothing arrives. In a notebook, the
+# next cell runs this experiment on your functions.
 
 # %% active="ipynb"
 # drills.show("depth_experiment")
@@ -203,7 +208,7 @@ def forward_batch_first(
     parameters: dict[str, np.ndarray],
     activations: list[Callable[[np.ndarray], np.ndarray]],
 ) -> np.ndarray:
-    """Run X, (samples, features), through a network of 1 to 12 layers.
+    """Run X, (samples, features), through a network of any depth.
 
     Return the output alone, (samples, outputs), with no caches.
 
