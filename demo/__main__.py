@@ -28,7 +28,10 @@ def main() -> int:
         print(explain(unfinished, options.tree), file=sys.stderr)
         return 1
     except OSError as error:
-        print(f"The demo cannot use {error.filename}: {error.strerror}", file=sys.stderr)
+        print(
+            f"The demo cannot use {error.filename or 'its output'}: {error.strerror}",
+            file=sys.stderr,
+        )
         return 2
     return 0
 

@@ -51,7 +51,7 @@ def elementwise(answers: Answers, name: str, z: np.ndarray, *settings: float) ->
 
 
 def starting_parameters(answers: Answers, widths: list[int], scheme: str = "he") -> Arrays:
-    shapes = {}
+    shapes: dict[str, tuple[int, int]] = {}
     for layer, (inputs, neurons) in enumerate(pairwise(widths), start=1):
         shapes |= {f"W{layer}": (neurons, inputs), f"b{layer}": (neurons, 1)}
     with needs("TODO 5.1"):

@@ -4,16 +4,17 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 # From Okabe and Ito's palette, which stays distinct under colour blindness.
 BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
-RED, SKY, PINK = "#D55E00", "#56B4E9", "#CC79A7"
+RED, PINK = "#D55E00", "#CC79A7"
 INK, GREY, FAINT = "#222222", "#666666", "#C8C8C8"
 
 
 def canvas(title: str, width: float, height: float) -> Figure:
-    figure = Figure(figsize=(width, height), layout="constrained", facecolor="white")
-    figure.get_layout_engine().set(w_pad=0.1, h_pad=0.1)  # type: ignore[union-attr, call-arg]
+    layout = ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.1)
+    figure = Figure(figsize=(width, height), layout=layout, facecolor="white")
     figure.suptitle(title, fontsize=14, fontweight="bold", color=INK)
     return figure
 

@@ -23,11 +23,11 @@ from .answers import (
     numbers,
     starting_parameters,
 )
-from .drawing import BLUE, FAINT, GREEN, GREY, INK, ORANGE, PINK, RED, SKY, canvas, notice, panel
+from .drawing import BLUE, FAINT, GREEN, GREY, INK, ORANGE, PINK, RED, canvas, notice, panel
 
 # The lesson's image: 2 channels of 2 x 3 pixels. Each value is its own place in reading order.
 IMAGE = np.arange(12).reshape(2, 2, 3)
-PIXEL_COLOURS = [BLUE, ORANGE, GREEN, PINK, SKY, RED]
+PIXEL_COLOURS = [BLUE, ORANGE, GREEN, PINK, GREY, RED]
 PIXELS = len(PIXEL_COLOURS)
 
 
@@ -37,7 +37,7 @@ def pixel_paths(answers: Answers) -> Figure:
     image, permuted, reshaped, yours = figure.subplots(2, 2).flat
     panel(image, "The image", "One colour for each pixel")
     for (channel, row, column), value in np.ndenumerate(IMAGE):
-        _cell(image, 3.25 + 4.5 * channel + column, 3 - row, value)
+        _cell(image, 3.25 + 4.5 * channel + column, 3 - row, int(value))
     for channel in range(len(IMAGE)):
         image.text(4.75 + 4.5 * channel, 4.3, f"channel {channel}", ha="center", color=GREY)
     _frame(image)
@@ -45,7 +45,7 @@ def pixel_paths(answers: Answers) -> Figure:
     wanted = np.array([[pixel, PIXELS + pixel] for pixel in range(PIXELS)])
     panel(permuted, "Permute, then reshape", "The paths cross, and each token is one pixel")
     _paths(permuted, wanted)
-    panel(reshaped, "Reshape alone", "Nothing moves, so each token mixes two pixels")
+    panel(reshaped, "Reshape alone", "The order stays, so each token mixes two pixels")
     _paths(reshaped, IMAGE.reshape(wanted.shape))
     try:
         tokens = _student_tokens(answers)
@@ -167,7 +167,7 @@ def activation_curves(answers: Answers) -> Figure:
 
 DEPTH, WIDTH, SAMPLES = 20, 256, 64
 SMALL_STD = 0.01
-SCHEMES = {"He": BLUE, "Xavier": ORANGE, f"Too small (std {SMALL_STD})": RED}
+SCHEMES = {"He": BLUE, "Xavier": GREEN, f"Too small (std {SMALL_STD})": RED}
 
 
 def depth_experiment(answers: Answers) -> Figure:
@@ -193,7 +193,7 @@ def depth_experiment(answers: Answers) -> Figure:
     for axes in grid.values():
         axes.set_xticks([1, *range(5, DEPTH + 1, 5)])
     sizes.grid(axis="y", color=FAINT, linewidth=0.5)
-    sizes.legend(frameon=False, loc="lower left")
+    sizes.legend(loc="lower left", framealpha=1, edgecolor=FAINT)
     sizes.set_xlabel("layer", color=GREY)
     grid[name].set_xlabel("layer (one sample: white is 0, full colour 1 or more)", color=GREY)
     return figure

@@ -34,7 +34,9 @@ def explain(unfinished: Unfinished, tree: Path) -> str:
         return f"The demo needs {unfinished}: {text}"
     if isinstance(error, NotImplementedError) and text.startswith("TODO "):
         return f"The demo needs {text}: write it at {place}"
-    return f"The demo needs {unfinished}: {place}: {type(error).__name__}: {text}"
+    return f"The demo needs {unfinished}: {place}: {type(error).__name__}: {text}".removesuffix(
+        ": "
+    )
 
 
 def _place(error: BaseException, tree: Path) -> str | None:
