@@ -1,0 +1,105 @@
+"""Which file's answer counts, and what the student should be told about that."""
+
+import ast
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, takewhile
+
+from grader.errors import Unreadable
+from grader.intake import naming
+from grader.intake.definitions import Definition, Finder
+from grader.intake.documents import Document
+from grader.intake.repair import Parser
+from grader.worker.program import KIT_NAME, place
+
+Found = dict[str, dict[str, Definition]]  # path -> name -> what the name is bound to there
+
+ANSWER, LIKELY_ANSWER, STUB, STRAY = 3, 2, 1, 0
+
+
+def choose(name: str, found: Found, part_of: dict[str, str]) -> tuple[Definition, list[str]] | None:
+    """The definition of `name` that is graded, with the warnings about that choice."""
+    ranks = {path: _rank(name, path, found, part_of) for path in found if name in found[path]}
+    if not ranks:
+        return None
+    best, *others = (found[path][name] for path in sorted(ranks, key=ranks.__getitem__)[::-1])
+    notes = []
+    rivals = {
+        other.place: None
+        for other in others
+        if other.kind in ("written", "broken") and other.form != best.form
+    }
+    if rivals:
+        listed = " and ".join(islice(rivals, 3))
+        notes.append(f"{name} is taken from {best.place}, not from the different one at {listed}.")
+    if best.replaced and best.replaced.form != best.form:
+        notes.append(
+            f"{name} is defined more than once. The last, at {best.place}, "
+            f"replaces the one at {best.replaced.place}."
+        )
+    if best.kind == "guarded":
+        notes.append(
+            f'{best.place}: {name} is defined under `if __name__ == "__main__"`, '
+            "so that block was run. Move it out of the block."
+        )
+    return best, notes
+
+
+def _rank(name: str, path: str, found: Found, part_of: dict[str, str]) -> tuple[object, ...]:
+    definition = found[path][name]
+    is_own_file = naming.is_named_after(path, part_of[name])
+    # A file that answers more of the part is more likely the work, and not a trial or a user of it.
+    answered = sum(
+        each.kind in ("written", "broken") and each.path == path and part_of[other] == part_of[name]
+        for other, each in found[path].items()
+    )
+    match definition.kind:
+        case "written" | "broken":
+            level = ANSWER
+        case "assigned" if is_own_file:
+            level = ANSWER
+        case "guarded":
+            level = LIKELY_ANSWER
+        case "blank":
+            level = STUB
+        case _:
+            level = LIKELY_ANSWER if is_own_file or answered else STRAY
+    is_at_home = is_own_file or definition.path == path
+    copy, *tie_break = naming.lateness(path)
+    backup_marks = naming.backup_marks(path)
+    is_whole = definition.kind != "broken"
+    return level, is_at_home, -backup_marks, is_own_file, copy, answered, is_whole, tie_break
+
+
+def misplaced(name: str, documents: list[Document], finder: Finder, parser: Parser) -> str | None:
+    """A warning, if `name` is written out somewhere that never runs."""
+    for document in documents:
+        for cell in document.written:
+            if name not in cell.text or cell.text.count(f'if "{KIT_NAME}" not in globals()'):
+                continue
+            for line, margin, block in islice(_blocks(name, cell.text), 5):
+                with suppress(Unreadable):
+                    tree = parser.parse(block)
+                    if isinstance(tree, ast.Module) and finder.is_written(tree.body[0]):
+                        if not cell.is_code:
+                            where = "in a cell that is not run as Python. Move it to a code cell"
+                        elif "#" not in margin:
+                            where = (
+                                "inside a string or another definition. Move it to the top level"
+                            )
+                        elif re.search(r"(?m)^# %%[a-z]", cell.text):
+                            where = "in a cell that Colab commented out. Hand in the .ipynb instead"
+                        else:
+                            where = "in commented-out code. Remove the # signs"
+                        return f"{place(cell.label, line)}: {name} is only {where}."
+    return None
+
+
+def _blocks(name: str, text: str) -> Iterator[tuple[int, str, str]]:
+    """Each stretch of text that reads like a definition of `name`: its line, margin and code."""
+    for start in re.finditer(rf"(?m)^([ \t#>]*+)(?:\"\"\"|''')?((?:def|class) {name}\b.*)", text):
+        margin, below = start[1], text[start.end() :].split("\n", 300)[1:300]
+        inside = re.compile(rf"{re.escape(margin)}[ \t)]|[ \t#>]*$")
+        body = [line[len(margin) :] for line in takewhile(inside.match, below)]
+        yield text.count("\n", 0, start.start()) + 1, margin, "\n".join([start[2], *body])

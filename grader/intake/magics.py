@@ -1,0 +1,66 @@
+"""IPython's additions to Python, turned into plain Python line for line."""
+
+import re
+
+_RUNS_ITS_BODY = {"time", "timeit", "capture", "prun", "debug", "python", "python3"}
+_CELL_MAGIC = re.compile(r"(?:[ \t]*+(?:#.*+)?\n)*+[ \t]*+%%(\w++)(.*)")
+_TIMED = re.compile(r"([\w, ]++=\s*+)?%time\s++(?![!%])(\S.*)")
+_RUN = re.compile(r"%run\s++(?:-\w++\s++)*+['\"]?(?:\S*/)?([A-Za-z_]\w*+)(?:\.py|\.ipynb|\s|$)")
+_CAPTURED = re.compile(r"([A-Za-z_][\w.]*+)\s*+=\s*+(?:!|%[A-Za-z])")
+_SILENT = re.compile(
+    r"[!?]|%{1,2}[A-Za-z]|[\w.*]++\?{1,2}\s*+$"
+    r"|(?:python3? -m )?(?:pip3?|conda|mamba) ++(?:-\w++ ++)*+(?:(?:un)?install|list|show|freeze)\b"
+    r"|(?:cd|ls|cat|mkdir|matplotlib|load_ext|autoreload) ++(?!(?:in|is|if|and|or|not)\b)[\w~]"
+    r"|cd ++(?:\.\.|/\w)"
+)
+
+
+def plain_line(line: str) -> str | None:
+    """The Python for a line that starts a statement, or None if the line is no magic."""
+    text = line.lstrip()
+    indent = line[: len(line) - len(text)]
+    if timed := _TIMED.match(text):
+        return indent + (timed[1] or "") + timed[2]
+    if not indent and (run := _RUN.match(text)):
+        return f"from {run[1]} import *"
+    if captured := _CAPTURED.match(text):
+        return f"{indent}{captured[1]} = []"
+    return f"{indent}pass" if _SILENT.match(text) else None
+
+
+def hides_body(line: str) -> bool:
+    """Whether this is a cell magic, such as %%bash, under which the lines are not run."""
+    magic = _CELL_MAGIC.match(line)
+    return magic is not None and magic[1] not in _RUNS_ITS_BODY and not written_file(line)
+
+
+def written_file(cell: str) -> tuple[str, str, bool] | None:
+    """For a %%writefile cell: the file's name, its text, and whether the text is appended."""
+    magic = _CELL_MAGIC.match(cell)
+    if not magic or magic[1] not in ("writefile", "file"):
+        return None
+    words = magic[2].split()
+    name = " ".join(word for word in words if not word.startswith("-")).strip("'\"")
+    return (
+        name,
+        "\n" * magic[0].count("\n") + cell[magic.end() :],
+        bool({"-a", "--append"} & {*words}),
+    )
+
+
+def fill_emptied_blocks(lines: list[str]) -> None:
+    """Colab's "Download .py" comments a magic out even when it is all that its block holds."""
+    header = None
+    for number, line in enumerate([*lines, "pass"]):
+        text = line.strip()
+        if not text or text.startswith("#"):
+            continue
+        if header is not None and indent_of(line) <= indent_of(lines[header]):
+            between = lines[header + 1 : number]
+            if any(re.match(r"\s*+#\s*+[%!][A-Za-z]", comment) for comment in between):
+                lines[header] += " pass"
+        header = number if text.endswith(":") else None
+
+
+def indent_of(line: str) -> int:
+    return len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs())

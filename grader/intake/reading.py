@@ -1,0 +1,141 @@
+"""From the files of one submission to the Program that the worker runs."""
+
+import ast
+from collections.abc import Mapping
+from itertools import groupby
+from pathlib import Path
+
+from grader.course.config import Course
+from grader.errors import Unreadable
+from grader.intake import naming
+from grader.intake.choice import choose, misplaced
+from grader.intake.definitions import Definition, Finder, names_used
+from grader.intake.documents import Document, read_documents
+from grader.intake.gather import Gathered, gather, is_named_as_code
+from grader.intake.repair import Parser
+from grader.worker.program import Cell, Module, Program, place
+
+MAX_WARNINGS_OF_A_KIND = 10
+
+
+def read_program(sources: Mapping[str, Path], course: Course) -> Program:
+    """Read the files and folders in `sources`, each shown under its key.
+
+    Raises Unreadable when there is nothing to grade.
+    """
+    gathered, finder, parser = gather(sources), Finder(course), Parser()
+    documents, warnings = _read(gathered, finder, parser)
+    scripts_first = sorted(documents, key=lambda path: documents[path].is_notebook)
+    importable = naming.import_names(scripts_first, course.parts)
+    found = finder.find_all(documents, importable)
+
+    chosen: dict[str, Definition] = {}
+    for name in finder.part_of:
+        if choice := choose(name, found, finder.part_of):
+            chosen[name], notes = choice
+            warnings += notes
+        best = chosen.get(name)
+        if not best or (best.kind in ("blank", "library") and not best.replaced):
+            warnings += filter(None, [misplaced(name, [*documents.values()], finder, parser)])
+    unread = [f"{path} was not read: {why}" for path, why in sorted(gathered.unread.items())]
+    if not chosen and (unread or not any(document.cells for document in documents.values())):
+        raise Unreadable(unread[0] if unread else _nothing_here(gathered, documents))
+
+    homes = {name: each.path for name, each in chosen.items() if each.node}
+    names = naming.module_names(documents)
+    names |= {each.path: "__main__" for each in chosen.values() if each.kind == "guarded"}
+    modules = {
+        path: Module(
+            "__main__" if document.is_notebook else names[path],
+            tuple(Cell(cell.label, cell.source) for cell in document.cells),
+            _borrowed(document, found[path], homes, finder.part_of),
+        )
+        for path, document in documents.items()
+    }
+    broken = {name: problem for each in chosen.values() for name, problem in each.broken.items()}
+    in_use = {each.path for each in chosen.values()}
+    errors = _syntax_errors(sorted(documents.values(), key=lambda d: d.path not in in_use))
+    warnings = _capped([f"{line}." for line in unread]) + _capped(errors) + warnings
+    return Program(modules, homes, importable, broken, tuple(warnings))
+
+
+def _read(
+    gathered: Gathered, finder: Finder, parser: Parser
+) -> tuple[dict[str, Document], list[str]]:
+    """The documents by path, the likeliest first, and a warning if a folder was passed over.
+
+    Folders named like the course's own are read only if nothing outside them defines an answer.
+    """
+    documents: dict[str, Document] = {}
+    # Small files first, so that one huge file cannot use up the parser's allowance for the rest.
+    paths = sorted(gathered.files, key=lambda p: (naming.kit_depth(p), len(gathered.files[p]), p))
+    warnings = []
+    for _, group in groupby(paths, naming.kit_depth):
+        tier = list(group)
+        found = finder.find_all(documents, {})
+        kinds = {each.kind for names in found.values() for each in names.values()}
+        if kinds - {"assigned", "library"}:
+            if "written" not in kinds and any("solutions/" in path for path in tier):
+                warnings.append(
+                    "solutions/ was not read: it is named like the course's own folder."
+                )
+            break
+        for path in tier:
+            try:
+                read = read_documents(path, gathered.files[path], [*finder.part_of], parser)
+                documents |= {document.path: document for document in read}
+            except Unreadable as error:
+                if is_named_as_code(path) or b'"cell_type"' in gathered.files[path][:1000]:
+                    gathered.unread[path] = str(error)
+    order = sorted(documents, key=lambda path: (-naming.backup_marks(path), naming.lateness(path)))
+    return {path: documents[path] for path in reversed(order)}, warnings
+
+
+def _nothing_here(gathered: Gathered, documents: dict[str, Document]) -> str:
+    if documents:
+        return f"there is no code in {next(iter(documents))}"
+    if others := sorted([*gathered.others, *gathered.files]):
+        return f"there is no Python file or notebook, only {', '.join(others[:3])}"
+    return "the submission is empty"
+
+
+def _borrowed(
+    document: Document, own: dict[str, Definition], homes: dict[str, str], part_of: dict[str, str]
+) -> tuple[str, ...]:
+    """A name that the file takes from a library, such as torch's relu, is left as it is."""
+    lacking = {
+        name
+        for name, home in homes.items()
+        if home != document.path
+        and (name not in own or own[name].kind in ("blank", "broken", "guarded"))
+    }
+    if lacking and _imports_everything(document):
+        own_parts = {part_of[name] for name in own}
+        lacking = {name for name in lacking if part_of[name] in own_parts}
+    return tuple(sorted(lacking and lacking & names_used(document)))
+
+
+def _imports_everything(document: Document) -> bool:
+    return any(
+        isinstance(node, ast.ImportFrom)
+        and node.names[0].name == "*"
+        and (node.module or "").partition(".")[0] in naming.LIBRARIES
+        for cell in document.cells
+        for node in cell.tree.body
+    )
+
+
+def _syntax_errors(documents: list[Document]) -> list[str]:
+    return [
+        f"{place(cell.label, loss.line)}: syntax error: {loss.message[:200].rstrip('.')}. "
+        + (f"This definition of {loss.names[0][:80]}" if loss.names else "This statement")
+        + " was left out."
+        for document in documents
+        for cell in document.cells
+        for loss in cell.losses
+    ]
+
+
+def _capped(warnings: list[str]) -> list[str]:
+    extra = len(warnings) - MAX_WARNINGS_OF_A_KIND
+    return warnings[:MAX_WARNINGS_OF_A_KIND] + [f"... and {extra} more like that."] * (extra > 0)
