@@ -2,12 +2,13 @@
 
 import gzip
 import io
-import itertools
+import math
 import re
 import shutil
 import stat
 import struct
 import tarfile
+import time
 import unicodedata
 import zipfile
 import zlib
@@ -19,20 +20,25 @@ from pathlib import Path
 from typing import IO, Any
 
 from grader.errors import Unreadable
-from grader.intake.text import decode_unmarked, tidy
+from grader.intake.text import decode_unmarked
 
 MB = 2**20
 MAX_ENTRIES = 200_000
 MAX_INDEX_BYTES = 40 * MB
 MAX_TAR_BYTES = 100 * MB
+MAX_TAR_HEADER_BYTES = 16_384
+MAX_LISTING_SECONDS = 5
+MAX_PATH_LENGTH = 500
+MAX_PATH_DEPTH = 30
 MAX_CLASS_ENTRY_BYTES = 500 * MB
 MAX_CLASS_BYTES = 20_000 * MB
 
 LINK = "it is a link, and links are never followed"
+TOO_LONG = "its path is too long"
 SPECIAL = "it is not an ordinary file"
 # All that the standard library raises on a damaged archive.
 DAMAGE = (
-    OSError, EOFError, ValueError, RuntimeError, OverflowError, IndexError, MemoryError,
+    OSError, EOFError, ValueError, RuntimeError, OverflowError, LookupError, MemoryError,
     struct.error, zlib.error, zipfile.BadZipFile, tarfile.TarError,
 )  # fmt: skip
 
@@ -55,6 +61,10 @@ class Entry:
 def is_clutter(relative_path: str) -> bool:
     """Whether a system, an editor or a tool made this file, or a folder that it is in."""
     return any(_CLUTTER.fullmatch(step) for step in re.split(r"[/\\]", relative_path))
+
+
+def is_too_long(path: str) -> bool:
+    return len(path) > MAX_PATH_LENGTH or path.count("/") > MAX_PATH_DEPTH
 
 
 def is_archive(start: bytes) -> bool:
@@ -80,7 +90,7 @@ def entries(stream: IO[bytes], spend: Callable[[int], None] = lambda size: None)
 
 
 def _zip_entries(stream: IO[bytes]) -> list[Entry]:
-    archive = zipfile.ZipFile(_Rationed(stream))
+    archive = zipfile.ZipFile(_Rationed(stream, MAX_INDEX_BYTES))
     found = []
     for info in archive.infolist():
         name, problem = info.orig_filename, ""
@@ -99,15 +109,15 @@ def _zip_entries(stream: IO[bytes]) -> list[Entry]:
 
 
 class _Rationed:
-    """A stream that refuses one huge read, which is how zipfile loads an index of any length."""
+    """A stream that limits its reader: zipfile and tarfile parse an index of any size."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
+    def __init__(self, stream: IO[bytes], most: int, seconds: float = math.inf) -> None:
+        self._stream, self._most, self._deadline = stream, most, time.thread_time() + seconds
         self.seek, self.tell, self.seekable = stream.seek, stream.tell, stream.seekable
 
     def read(self, size: int = -1) -> bytes:
-        if size > MAX_INDEX_BYTES:
-            raise Unreadable("the archive has too many entries")
+        if size > self._most or time.thread_time() > self._deadline:
+            raise Unreadable("the archive's list of entries is too long")
         return self._stream.read(size)
 
 
@@ -116,19 +126,23 @@ def _tar_entries(stream: IO[bytes] | gzip.GzipFile, spend: Callable[[int], None]
     spend(len(content))
     if len(content) > MAX_TAR_BYTES:
         raise Unreadable(f"the archive unpacks to more than {MAX_TAR_BYTES // MB} MB")
-    archive = tarfile.TarFile(fileobj=io.BytesIO(content), encoding="utf-8")
+    headers: Any = _Rationed(io.BytesIO(content), MAX_TAR_HEADER_BYTES, MAX_LISTING_SECONDS)
     found = []
-    for info in itertools.islice(archive, MAX_ENTRIES + 1):
+    for info in tarfile.TarFile(fileobj=headers, encoding="utf-8"):
         name = decode_unmarked(info.name.encode("utf-8", "surrogateescape"), western="cp1252")
-        problem = "" if info.isfile() or info.isdir() else SPECIAL
+        problem = "" if info.isdir() or (info.isfile() and not info.issparse()) else SPECIAL
         problem = LINK if info.issym() or info.islnk() else problem
-        opener = partial(archive.extractfile, info)
-        found.append(_entry(name + "/" * info.isdir(), max(info.size, 0), opener, problem))
+        data = memoryview(content)[info.offset_data : info.offset_data + max(info.size, 0)]
+        name += "/" * info.isdir()
+        found.append(_entry(name, len(data), partial(io.BytesIO, data), problem))
     return found
 
 
 def _entry(name: str, size: int, opener: Callable[[], Any], problem: str) -> Entry:
-    name = unicodedata.normalize("NFC", tidy(name)).replace("\\", "/")
+    name = name.replace("\\", "/")
+    if is_too_long(name):
+        return Entry(name[:100], size, opener, TOO_LONG)
+    name = unicodedata.normalize("NFC", name)
     steps = [step for step in name.split("/") if step not in ("", ".")]
     if re.match(r"/.|[A-Za-z]:", name) or ".." in steps:
         return Entry(name, size, opener, "its path leads outside the archive")

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice, takewhile
 
 from grader.errors import Unreadable
@@ -11,11 +12,13 @@ from grader.intake import naming
 from grader.intake.definitions import Definition, Finder
 from grader.intake.documents import Document
 from grader.intake.repair import Parser
+from grader.intake.text import RawCell
 from grader.worker.program import KIT_NAME, place
 
 Found = dict[str, dict[str, Definition]]  # path -> name -> what the name is bound to there
 
 ANSWER, LIKELY_ANSWER, STUB, STRAY = 3, 2, 1, 0
+_SET_UP = f'if "{KIT_NAME}" not in globals()'  # the cell that carries the kit
 
 
 def choose(name: str, found: Found, part_of: dict[str, str]) -> tuple[Definition, list[str]] | None:
@@ -72,34 +75,46 @@ def _rank(name: str, path: str, found: Found, part_of: dict[str, str]) -> tuple[
     return level, is_at_home, -backup_marks, is_own_file, copy, answered, is_whole, tie_break
 
 
-def misplaced(name: str, documents: list[Document], finder: Finder, parser: Parser) -> str | None:
+def misplaced(name: str, documents: list[Document], finder: Finder, parser: Parser) -> list[str]:
     """A warning, if `name` is written out somewhere that never runs."""
-    for document in documents:
-        for cell in document.written:
-            if name not in cell.text or cell.text.count(f'if "{KIT_NAME}" not in globals()'):
-                continue
+    cells = (
+        cell
+        for document in documents
+        for cell in document.written
+        if name in cell.text and not (document.is_notebook and _SET_UP in cell.text)
+    )
+    with suppress(Unreadable):  # the parser's allowance is used up
+        for cell in cells:
+            parser.spend(len(cell.text) // 50)
             for line, margin, block in islice(_blocks(name, cell.text), 5):
-                with suppress(Unreadable):
-                    tree = parser.parse(block)
-                    if isinstance(tree, ast.Module) and finder.is_written(tree.body[0]):
-                        if not cell.is_code:
-                            where = "in a cell that is not run as Python. Move it to a code cell"
-                        elif "#" not in margin:
-                            where = (
-                                "inside a string or another definition. Move it to the top level"
-                            )
-                        elif re.search(r"(?m)^# %%[a-z]", cell.text):
-                            where = "in a cell that Colab commented out. Hand in the .ipynb instead"
-                        else:
-                            where = "in commented-out code. Remove the # signs"
-                        return f"{place(cell.label, line)}: {name} is only {where}."
-    return None
+                tree = parser.parse(block)
+                if isinstance(tree, ast.Module) and finder.is_written(tree.body[0]):
+                    return [f"{place(cell.label, line)}: {name} is only {_where(cell, margin)}."]
+    return []
+
+
+def _where(cell: RawCell, margin: str) -> str:
+    if not cell.is_code:
+        return "in a markdown or other cell that is not run. Move it to a code cell"
+    if "#" not in margin:
+        return "inside a string or another definition. Move it to the top level"
+    if re.search(r"(?m)^# %%[a-z]", cell.text):
+        return "in a cell that Colab commented out. Hand in the .ipynb instead"
+    return "in commented-out code. Remove the # signs"
 
 
 def _blocks(name: str, text: str) -> Iterator[tuple[int, str, str]]:
     """Each stretch of text that reads like a definition of `name`: its line, margin and code."""
-    for start in re.finditer(rf"(?m)^([ \t#>]*+)(?:\"\"\"|''')?((?:def|class) {name}\b.*)", text):
-        margin, below = start[1], text[start.end() :].split("\n", 300)[1:300]
-        inside = re.compile(rf"{re.escape(margin)}[ \t)]|[ \t#>]*$")
-        body = [line[len(margin) :] for line in takewhile(inside.match, below)]
-        yield text.count("\n", 0, start.start()) + 1, margin, "\n".join([start[2], *body])
+    opening = rf"(?m)^([ \t#>]*+)(?:(?:\w++ = )?(\"{{3}}|'{{3}}))?((?:def|class) {name}\b.*)"
+    for start in re.finditer(opening, text):
+        margin, below = start[1], text[start.end() : start.end() + 20_000].split("\n")[1:]
+        body = [line[len(margin) :] for line in takewhile(partial(_is_inside, margin), below)]
+        block = "\n".join([start[3], *body]).rstrip()
+        for quotes in '"""', "'''":
+            if block.count(quotes) % 2:
+                block = block.removesuffix(quotes)
+        yield text.count("\n", 0, start.start()) + 1, margin, block
+
+
+def _is_inside(margin: str, line: str) -> bool:
+    return not line.strip(" \t#>") or line.startswith((f"{margin} ", f"{margin}\t", f"{margin})"))

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Literal
 
 from grader.course.config import Course
@@ -35,12 +36,17 @@ class Definition:
     @property
     def form(self) -> str:
         """Equal for two definitions that do the same, whatever their comments and layout."""
-        nodes = self.node.body if isinstance(self.node, ast.ClassDef) else [self.node]
-        functions = [node for node in nodes if isinstance(node, ast.FunctionDef)]
-        try:
-            return repr([*map(body_form, functions)] or (self.node and ast.dump(self.node)))
-        except (RecursionError, ValueError):
-            return self.place
+        return _form(self.node) if self.node else ""
+
+
+@lru_cache(maxsize=128)
+def _form(node: ast.stmt) -> str:
+    members = node.body if isinstance(node, ast.ClassDef) else [node]
+    forms = (body_form(each) for each in members if isinstance(each, ast.FunctionDef))
+    try:
+        return "|".join(forms) or ast.dump(node)
+    except (RecursionError, ValueError):
+        return f"too deep to compare, line {node.lineno}"
 
 
 class Finder:
@@ -87,9 +93,9 @@ class Finder:
         for lost in self._stubs.keys() & loss.names:
             name = lost.partition(".")[0]
             old = found.get(name)
-            if old and old.node in cell.tree.body and isinstance(old.node, ast.ClassDef):
-                is_own_class = old.node.lineno <= loss.line and not _has_method(old.node, lost)
-                if is_own_class and old.replaced and old.replaced.kind == "written":
+            if old and old.replaced and old.node and not _has_method(old.node, lost):
+                is_mended_class = lost != name and old.place == place(cell.label, old.node.lineno)
+                if is_mended_class:
                     _leave_out(cell, old.node)
                     found[name] = old = old.replaced
             if old and old.kind == "written" and (lost == name or _has_method(old.node, lost)):

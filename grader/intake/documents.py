@@ -31,6 +31,7 @@ class Document:
 
     def add(self, cell: RawCell, parser: Parser) -> None:
         self.written.append(cell)
+        parser.spend(20)
         if cell.is_code and cell.text.strip():
             self.cells.append(ParsedCell(cell.label, *parser.repair(cell.text)))
 

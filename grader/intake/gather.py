@@ -20,7 +20,6 @@ MAX_FILE_BYTES = 100 * MB
 MAX_TOTAL_BYTES = 200 * MB
 MAX_FILES = 2_000
 MAX_NESTING = 4
-MAX_PATH_LENGTH = 1_000
 
 # The course's own folders, which come along when a student hands in the whole checkout.
 KIT_FOLDERS = {"solutions", "tests", "grader", "demo", "build", "examples", "benchmarks"}
@@ -46,12 +45,16 @@ class Gathered:
     _listed: int = 0
 
     def add_all(self, found: Iterable[Entry], nesting: int) -> None:
-        # Code goes first, so that data files cannot use up its allowance.
-        for entry in sorted(found, key=lambda e: (not is_named_as_code(e.name), e.size, e.name)):
+        # Code goes first, so that large or data files cannot use up its allowance.
+        for entry in sorted(
+            found, key=lambda e: (not is_named_as_code(e.name), e.size > MB, e.name)
+        ):
             is_expected = is_named_as_code(entry.name) or _ARCHIVE.search(entry.name)
             try:
                 if entry.problem:
                     self.unread[entry.name] = entry.problem
+                elif archives.is_too_long(entry.name):
+                    raise Unreadable(archives.TOO_LONG)
                 elif _OTHER_ARCHIVE.search(entry.name):
                     self.unread[entry.name] = "only zip, tar and tar.gz archives can be opened"
                 elif is_expected or _MAYBE_CODE.search(entry.name):
@@ -92,10 +95,10 @@ class Gathered:
     def _add_archive(self, name: str, stream: IO[bytes], nesting: int) -> None:
         if nesting >= MAX_NESTING:
             raise Unreadable(f"archives are nested more than {MAX_NESTING} deep")
-        self.count(0)
+        self.count(0)  # once over a limit, open no more archives
+        self._spend(0)
         found = archives.entries(stream, self._spend)
         self.count(len(found))
-        found = [entry for entry in found if len(entry.name) <= MAX_PATH_LENGTH]
         wanted = _wanted([entry.name for entry in found])
         inside = [
             Entry(f"{name}/{entry.name}", entry.size, entry.open, entry.problem)
@@ -105,10 +108,9 @@ class Gathered:
         self.add_all(inside, nesting + 1)
 
     def _spend(self, size: int) -> None:
-        if self._bytes + size > MAX_TOTAL_BYTES:
-            self._opened = MAX_FILES  # nothing more is inflated
-            raise Unreadable(f"the submission is larger than {MAX_TOTAL_BYTES // MB} MB")
         self._bytes += size
+        if self._bytes > MAX_TOTAL_BYTES:
+            raise Unreadable(f"the submission is larger than {MAX_TOTAL_BYTES // MB} MB")
 
     def count(self, listed: int) -> None:
         self._listed += listed

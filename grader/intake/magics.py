@@ -7,6 +7,7 @@ _CELL_MAGIC = re.compile(r"(?:[ \t]*+(?:#.*+)?\n)*+[ \t]*+%%(\w++)(.*)")
 _TIMED = re.compile(r"([\w, ]++=\s*+)?%time\s++(?![!%])(\S.*)")
 _RUN = re.compile(r"%run\s++(?:-\w++\s++)*+['\"]?(?:\S*/)?([A-Za-z_]\w*+)(?:\.py|\.ipynb|\s|$)")
 _CAPTURED = re.compile(r"([A-Za-z_][\w.]*+)\s*+=\s*+(?:!|%[A-Za-z])")
+_HEADER = re.compile(r"(if|elif|else|for|while|with|try|except|finally|def)\b[^#]*:")
 _SILENT = re.compile(
     r"[!?]|%{1,2}[A-Za-z]|[\w.*]++\?{1,2}\s*+$"
     r"|(?:python3? -m )?(?:pip3?|conda|mamba) ++(?:-\w++ ++)*+(?:(?:un)?install|list|show|freeze)\b"
@@ -59,7 +60,7 @@ def fill_emptied_blocks(lines: list[str]) -> None:
             between = lines[header + 1 : number]
             if any(re.match(r"\s*+#\s*+[%!][A-Za-z]", comment) for comment in between):
                 lines[header] += " pass"
-        header = number if text.endswith(":") else None
+        header = number if _HEADER.fullmatch(text) else None
 
 
 def indent_of(line: str) -> int:

@@ -36,10 +36,12 @@ def read_program(sources: Mapping[str, Path], course: Course) -> Program:
             warnings += notes
         best = chosen.get(name)
         if not best or (best.kind in ("blank", "library") and not best.replaced):
-            warnings += filter(None, [misplaced(name, [*documents.values()], finder, parser)])
+            warnings += misplaced(name, [*documents.values()], finder, parser)
     unread = [f"{path} was not read: {why}" for path, why in sorted(gathered.unread.items())]
-    if not chosen and (unread or not any(document.cells for document in documents.values())):
-        raise Unreadable(unread[0] if unread else _nothing_here(gathered, documents))
+    if unread and all(each.kind in ("blank", "library") for each in chosen.values()):
+        raise Unreadable(unread[0])
+    if not any(cell.text.strip() for document in documents.values() for cell in document.written):
+        raise Unreadable(_nothing_here(gathered, documents))
 
     homes = {name: each.path for name, each in chosen.items() if each.node}
     names = naming.module_names(documents)

@@ -16,6 +16,8 @@ _BOMS = {
     codecs.BOM_UTF8: "utf-8-sig",
 }
 _CODING_LINE = re.compile(rb"(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*(?!idna|puny)([-\w.]+)", re.I)
+# Accented letters stand within ASCII words; East Asian characters come as runs of byte pairs.
+_EAST_ASIAN = re.compile(rb"(?<![A-Za-z])[\x80-\xff]{2}|(?:[\x81-\x9f].){2}|[\x81-\x9f]\\")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _NOTEBOOK_START = re.compile(r'\s*\{\s*"')
 MAX_JSON_VALUES = 3_000_000
@@ -46,8 +48,7 @@ def decode_unmarked(raw: bytes, western: str) -> str:
     foreign = len(text) - len(text.encode("ascii", "ignore"))
     if text.count("\ufffd") * 4 <= foreign:
         return text
-    # Accented Latin letters stand alone; East Asian characters come as runs of high bytes.
-    if re.search(rb"[\x80-\xff]{2}|(?:[\x81-\x9f].){2}|[\x81-\x9f]\\", raw):
+    if _EAST_ASIAN.search(raw):
         for encoding in "gb2312", "cp932", "gb18030":
             with suppress(UnicodeDecodeError):
                 return raw.decode(encoding)

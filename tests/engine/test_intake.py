@@ -1,0 +1,400 @@
+"""Reading a submission: which answer counts, what is repaired, and what is said about it."""
+
+import ast
+import json
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grader.course.config import load_course
+from grader.course.lessons import stub
+from grader.errors import Unreadable
+from grader.intake import digest, read_program
+
+ROOT = Path(__file__).parents[2]
+COURSE = load_course(ROOT)
+FOUR, FIVE = "part4_activations.py", "part5_forward.py"
+FORWARD = "LinearReLUFunction.forward"
+
+
+def answer(name, value):
+    return f'def {name}(z):\n    """Text."""\n    return {value!r}\n'
+
+
+def layer(body):
+    return (
+        "class LinearReLUFunction:\n    @staticmethod\n    def forward(z):\n"
+        f"        {body}\n\n    @staticmethod\n    def backward(z):\n        return 'back'\n"
+    )
+
+
+RELU, OTHER_RELU, TANH = answer("relu", 1), answer("relu", 2), answer("tanh", 3)
+BLANK = "def relu(z):\n    raise NotImplementedError\n"
+
+
+def notebook(*cells, **extra):
+    cells = [cell if isinstance(cell, tuple) else ("code", cell) for cell in cells]
+    listed = [{"cell_type": kind, "source": text.splitlines(True)} | extra for kind, text in cells]
+    return json.dumps({"cells": listed, "nbformat": 4}, indent=1, ensure_ascii=False)
+
+
+def read_in(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_program({"": folder}, COURSE)
+
+
+@pytest.fixture
+def read(tmp_path):
+    return lambda files: read_in(tmp_path, files)
+
+
+def run(program, name="relu"):
+    module = program.modules[program.homes[name]]
+    namespace = {"__name__": module.name}
+    for cell in module.cells:
+        exec(cell.source, namespace)
+    return namespace
+
+
+def result(program, name="relu"):
+    return run(program, name)[name](0)
+
+
+def test_the_solutions_and_the_stubs_are_read_untouched_and_without_warnings(read):
+    stubs = {f"{part}.py": stub(COURSE, part) for part in COURSE.parts}
+    for program in read(stubs), read_program({"": ROOT / "solutions"}, COURSE):
+        assert program.homes.keys() == {name.partition(".")[0] for name in COURSE.names}
+        assert program.warnings == ()
+    assert read(stubs).modules[FOUR].cells[0].source == stubs[FOUR]
+
+
+def test_keys_name_the_paths_and_the_modules(tmp_path):
+    read_in(tmp_path, {FOUR: RELU})
+    program = read_program({"exercises": tmp_path}, COURSE)
+    assert program.modules[f"exercises/{FOUR}"].name == "submission.exercises.part4_activations"
+    assert read_program({"hw.py": tmp_path / FOUR}, COURSE).homes == {"relu": "hw.py"}
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        ("utf-8-sig", "é"), ("utf-16", "é"), ("utf-16-le", "é"), ("utf-16-be", "é"),
+        ("utf-32", "é"), ("gbk", "前向传播"), ("shift_jis", "これは表"), ("cp1252", "café’s"),
+    ],
+)  # fmt: skip
+def test_encodings_and_line_ends(read, encoding, word, line_end):
+    program = read({"a.py": answer("relu", word).replace("\n", line_end).encode(encoding)})
+    assert (result(program), program.warnings) == (word, ())
+
+
+@pytest.mark.parametrize("declared", ["koi8-r", "nonsense", "hex"])
+def test_a_coding_line_is_followed_if_it_can_be(read, declared):
+    text = f"# coding: {declared}\n" + answer("relu", "да")
+    assert result(read({"a.py": text.encode(declared if "8" in declared else "utf-8")})) == "да"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        *({name: notebook(RELU)} for name in ("a.IPYNB", "a.txt", "a.json", "a.py", "a")),
+        *({name: RELU} for name in ("a.PY", "a.py.txt", "a.txt", "a", "a.ipynb", "a.py (1)")),
+        {"a.ipynb": notebook(RELU, outputs=[{"text": "x" * 5_000_000}])},
+        {
+            "a.ipynb": json.dumps(
+                {"worksheets": [{"cells": [{"cell_type": "code", "input": RELU}]}]}
+            )
+        },
+        {"a.py": RELU, "notes.txt": "it's (not code", "data.json": '{"a": 1}', "a.pdf": "%PDF"},
+        {"solutions/a.py": RELU},
+        {"build/exercises/a.py": RELU, "build/solutions/a.py": OTHER_RELU, "setup.py": "x = 1"},
+    ],
+)
+def test_code_is_found_under_any_name(read, files):
+    program = read(files)
+    assert (result(program), program.warnings) == (1, ())
+
+
+@pytest.mark.parametrize(
+    "magic",
+    [
+        "%matplotlib inline", "!echo it's (", "pip install einops", "relu?", "??relu",
+        "x = !ls", "x = %pwd", "if True:\n    !ls\nelse:\n    %cd ..", "!pip install a \\\n  b",
+        "%%bash\necho 'hi\nls -l", "%%html\n<b>hi</b>", "%timeit nothing()", "cd ..",
+        "try:\n#   %tensorflow_version 2.x\nexcept Exception:\n  pass",
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize("as_notebook", [True, False])
+def test_magics_are_silent(read, magic, as_notebook):
+    files = {"a.ipynb": notebook(magic, RELU)} if as_notebook else {"a.py": f"{magic}\n{RELU}"}
+    program = read(files)
+    assert (result(program), program.warnings) == (1, ())
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "%%time\nx = 1", "\n%%capture out\nx = 1", "%%timeit -n 1\nx = 1", "%time x = 1",
+        "x = %time 1", "  x = 1\n  y = 2", ">>> x = 1", "!ls\nb = 2\nx = (5\n%b)",
+        "!ls\nb = 2\nx = 5 \\\n%b", "!ls\nx = int('''\n!ls\n%a''' == '\\n!ls\\n%a')",
+    ],
+)  # fmt: skip
+def test_python_around_magics_runs_as_in_a_notebook(read, cell):
+    program = read({"a.ipynb": notebook(cell, RELU)})
+    assert (run(program)["x"], program.warnings) == (1, ())
+
+
+def test_writefile_makes_a_module_and_run_imports_it(read):
+    cells = f"%%writefile helper.py\n{RELU}", f"%%writefile -a helper.py\n{TANH}", "%run helper.py"
+    program = read({"a.ipynb": notebook(*cells)})
+    assert program.homes["relu"] == program.homes["tanh"] == program.importable["helper"]
+    assert program.modules["a.ipynb"].cells[0].source == "from helper import *"
+    assert (result(program), program.warnings) == (1, ())
+
+
+@pytest.mark.parametrize(
+    ("broken", "line"),
+    [
+        ("def sigmoid(z):\n    return f(z", 2),
+        ("def sigmoid(z:\n    return z", 1),
+        ("def sigmoid(z)\n    return z", 1),
+        ("def sigmoid(z):\n    return z)", 2),
+        ("def sigmoid(z):\n    return 'z", 2),
+        ('def sigmoid(z):\n    """Open\n    return z', None),
+        ("def sigmoid(z):\n    return f（z)", 2),
+        ("def sigmoid（z）：\n    return z", 1),
+        ("def sigmoid(z):\n    y = z\n      return y", 3),
+        ("def sigmoid(z):\n    y = z\n  return y", 3),
+        ("def sigmoid(z):\n    y = z\nreturn y", 3),
+        ("def sigmoid(z):\n    y = z\nw = y\n    return w", 4),
+        ("def sigmoid(z):\n    y = z\n\treturn y", 3),
+        ("def sigmoid(z):", 1),
+        (" def sigmoid(z):\n    return z", 1),
+        ("Def sigmoid(z):\n    return z", 1),
+        ("def sigmoid(z, z):\n    return z", 1),
+        ("def sigmoid(z):\n    break", 2),
+        ("def sigmoid(z):\n    return z\0", None),
+        ("@staticmethod\ndef sigmoid(z):\n    return z +", 3),
+        ("sigmoid = lambda z: (z", 1),
+        pytest.param("def sigmoid(z):\n    return " + "(" * 500 + ")" * 500, 2, id="brackets"),
+        pytest.param("def sigmoid(z):\n    return " + "-" * 50_000 + "z", None, id="deep"),
+    ],
+)
+def test_a_syntax_error_costs_only_its_definition(read, broken, line):
+    program = read({"a.py": f"{RELU}{broken}\n\nLIMIT = 4\n{TANH}"})
+    namespace = run(program)
+    assert (namespace["relu"](0), namespace["tanh"](0), namespace["LIMIT"]) == (1, 3, 4)
+    assert namespace["tanh"].__code__.co_firstlineno == 7 + broken.count("\n")
+    assert "sigmoid" not in namespace and [*program.broken] == ["sigmoid"]
+    problem = program.broken["sigmoid"]
+    assert line is None or problem.place == f"a.py:{3 + line}"
+    assert len(program.warnings) == 1 and problem.place in program.warnings[0]
+
+
+@pytest.mark.parametrize("stray", ["print(f(1)", "This is my answer.", "return 1", "print 'hi'"])
+def test_a_stray_line_costs_no_answer(read, stray):
+    program = read({"a.py": f"{RELU}{stray}\nimport math\n{TANH}"})
+    assert (result(program), result(program, "tanh"), program.broken) == (1, 3, {})
+    assert "math" in run(program) and program.warnings[0].startswith("a.py:4: syntax error")
+
+
+def test_in_a_class_only_the_method_is_lost(read):
+    program = read({"a.py": layer("return f(z")})
+    assert program.broken[FORWARD].place == "a.py:4"
+    assert run(program, "LinearReLUFunction")["LinearReLUFunction"].backward(0) == "back"
+    program = read({"a.py": layer("return 1").replace("'back'", "'back")})
+    assert run(program, "LinearReLUFunction")["LinearReLUFunction"].forward(0) == 1
+    assert program.broken == {}
+
+
+def test_an_earlier_answer_outlives_a_broken_one_but_a_stub_does_not(read):
+    bad = "def relu(z):\n    return (\n"
+    program = read({"a.ipynb": notebook(RELU, layer("return 1"), bad, layer("return ("))})
+    assert (result(program), program.broken, len(program.warnings)) == (1, {}, 2)
+    assert run(program)["LinearReLUFunction"].forward(0) == 1
+    assert read({"a.ipynb": notebook(BLANK, bad)}).broken["relu"].place == "a.ipynb, cell 2, line 2"
+    assert read({"a.ipynb": notebook(bad, RELU)}).broken == {}
+
+
+@pytest.mark.parametrize(
+    ("cells", "warnings"),
+    [((OTHER_RELU, RELU), 1), ((OTHER_RELU, RELU, RELU), 1), ((RELU, RELU), 0), ((BLANK, RELU), 0)],
+)
+def test_the_last_definition_wins(read, cells, warnings):
+    program = read({"a.ipynb": notebook(*cells)})
+    assert (result(program), len(program.warnings)) == (1, warnings)
+
+
+@pytest.mark.parametrize(
+    ("winner", "loser", "warns"),
+    [
+        (("a.py", RELU), (FOUR, BLANK), False),
+        ((FOUR, RELU), ("z.py", RELU + "# the same"), False),
+        ((FOUR, RELU), ("z.py", OTHER_RELU), True),
+        ((FOUR, RELU), (FIVE, "from torch.nn.functional import relu"), False),
+        ((FOUR, BLANK), (FIVE, "relu = nn.ReLU()"), False),
+        ((FOUR, "relu = abs"), ("z.py", OTHER_RELU), True),
+        (("a.py", TANH + "relu = abs"), (FOUR, BLANK), False),
+        ((FOUR, RELU), (f"old/{FOUR}", OTHER_RELU), True),
+        ((FOUR, RELU), ("part4_activations_backup.py", OTHER_RELU), True),
+        (("part4_activations-1.py", RELU), (FOUR, OTHER_RELU), True),
+        (("hw (10).py", RELU), ("hw (9).py", OTHER_RELU), True),
+        (("hw_v10.py", RELU), ("hw_v9.py", OTHER_RELU), True),
+        (("helpers.py", RELU), (FOUR, OTHER_RELU + "from helpers import *"), True),
+        (("helpers.py", RELU), (FOUR, "from .helpers import relu"), False),
+        ((FOUR, RELU), (FIVE, "if __name__ == '__main__':\n    def relu(z): return 2"), False),
+        *(
+            ((f"exercises/{FOUR}", RELU), (f"{folder}/{FOUR}", OTHER_RELU), False)
+            for folder in ("solutions", "tests/bank", ".backups", "venv", "__MACOSX", ".git")
+        ),
+    ],
+)
+def test_choosing_between_files(read, winner, loser, warns):
+    program = read(dict([winner, loser]))
+    assert program.homes["relu"] == winner[0]
+    assert len(program.warnings) == warns
+
+
+def test_a_whole_checkout_never_yields_its_solutions(read):
+    program = read({f"exercises/{FOUR}": BLANK, f"solutions/{FOUR}": RELU + TANH})
+    assert program.homes == {"relu": f"exercises/{FOUR}"}
+    assert [*program.modules] == [f"exercises/{FOUR}"]
+    assert "solutions/ was not read" in program.warnings[0]
+    assert read({"course.toml": "", f"exercises/{FOUR}": "x = 1"}).homes == {}
+
+
+def test_a_virtual_environment_of_any_name_is_left_alone(read):
+    program = read({"a.py": RELU, "env/pyvenv.cfg": "", "env/lib/z.py": OTHER_RELU})
+    assert [*program.modules] == ["a.py"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "try:\n    import nothing\nexcept ImportError:\n    def relu(z): return 1",
+        "if True:\n    relu = lambda z: 1",
+        "relu, tanh = (lambda z: 1), abs",
+        RELU + "relu = staticmethod(relu)",
+    ],
+)
+def test_any_binding_counts(read, source):
+    program = read({"a.py": source})
+    assert (result(program), program.warnings) == (1, ())
+
+
+def test_an_answer_under_a_main_guard_is_made_to_work(read):
+    program = read({"a.py": "if __name__ == '__main__':\n    def relu(z): return 1"})
+    assert result(program) == 1 and "__main__" in program.warnings[0]
+
+
+COMMENTED = "".join(f"# {line}" for line in RELU.splitlines(True))
+
+
+@pytest.mark.parametrize(
+    ("cell", "advice"),
+    [
+        (("markdown", f"Mine:\n```python\n{RELU}```"), "code cell"),
+        (("raw", RELU), "code cell"),
+        (COMMENTED, "commented-out"),
+        (f"# %%time\n{COMMENTED}", ".ipynb"),
+        (f"'''{RELU.strip()}'''", "string"),
+        ("def main():\n    def relu(z):\n        return 1", "top level"),
+    ],
+)
+def test_an_answer_that_never_runs_is_pointed_out(read, cell, advice):
+    (warning,) = read({"a.ipynb": notebook(BLANK, cell)}).warnings
+    assert warning.startswith("a.ipynb, cell 2") and advice in warning
+    assert read({"a.ipynb": notebook(RELU, cell)}).warnings == ()
+
+
+def test_import_names(read):
+    renamed = "hw/part4_activations (1).py"
+    program = read({renamed: RELU, "hw/kit/__init__.py": "", "torch.py": "", "random.py": ""})
+    for name in "part4_activations", "hw.part4_activations", "submission.hw.part4_activations":
+        assert program.importable[name] == renamed
+    assert program.importable[program.modules[renamed].name] == renamed
+    assert program.importable["kit"] == "hw/kit/__init__.py"
+    assert not {"torch", "random"} & program.importable.keys()
+
+
+@pytest.mark.parametrize(
+    ("above", "borrowed"),
+    [
+        ("", ("relu",)),
+        (BLANK, ("relu",)),
+        ("from torch import relu", ()),
+        ("from torch import *", ()),
+    ],
+)
+def test_answers_are_borrowed_only_where_they_are_lacking(read, above, borrowed):
+    user = f"{above}\ndef forward_pass(z):\n    return relu(z)"
+    assert read({FOUR: RELU + TANH, FIVE: user}).modules[FIVE].borrowed == borrowed
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [
+        ({}, "empty"),
+        ({"a.py": " \n"}, "no code"),
+        ({"a.pdf": "%PDF"}, "only a.pdf"),
+        ({"a.py": "%PDF-1.4"}, "not plain text"),
+        ({"a.rar": "Rar!"}, "only zip"),
+        ({"a.zip": "PK\3\4"}, "damaged"),
+        ({"a.ipynb": notebook(RELU)[:-9], "b.py": BLANK}, "not valid JSON"),
+        ({"a.ipynb": "[" * 100_000}, "not laid out"),
+        ({"a.ipynb": '{"cells": [{"source": 1}]}'}, "not laid out"),
+        ({"a.py": "#" * 1_000_001}, "characters of code"),
+    ],
+)
+def test_nothing_to_grade(read, tmp_path, files, reason):
+    with pytest.raises(Unreadable, match=reason):
+        read(files)
+    assert len(digest({"": tmp_path})) == 64
+
+
+def test_a_bad_file_beside_a_good_one_is_a_warning(read):
+    program = read({"a.py": RELU, "b.ipynb": "{"})
+    assert result(program) == 1 and program.warnings[0].startswith("b.ipynb was not read")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links and FIFOs")
+def test_links_and_special_files_are_never_opened(read, tmp_path):
+    (tmp_path / "link.py").symlink_to(ROOT / "solutions" / FIVE)
+    (tmp_path / "folder").symlink_to(ROOT / "solutions")
+    os.mkfifo(tmp_path / "pipe.py")
+    program = read({"a.py": RELU})
+    assert program.homes == {"relu": "a.py"}
+    assert [warning.split()[0] for warning in program.warnings] == ["folder", "link.py", "pipe.py"]
+
+
+def test_the_digest_follows_names_and_bytes_but_not_clutter(read, tmp_path):
+    digests = []
+    for files in {"a.py": RELU}, {".DS_Store": "x"}, {"a.py": OTHER_RELU}:
+        read(files)
+        digests.append(digest({"": tmp_path}))
+    assert digests[0] == digests[1] != digests[2] != digest({"hw": tmp_path})
+
+
+PIECES = [
+    *"\n\n\n\t\f\0()[]'\"#\\:!%?@（", "    ", '"""', "def relu(z):", "return z", "else:", "x = ",
+    "%%time", "%%bash", "%time ", "if __name__ == '__main__':", BLANK, RELU, layer("return 1"),
+    layer("return ("), "from a import *", "class LinearReLUFunction:",
+]  # fmt: skip
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+def test_any_cell_parses_in_the_end_and_costs_no_other(text):
+    with tempfile.TemporaryDirectory() as folder:
+        program = read_in(Path(folder), {"a.ipynb": notebook(text, TANH)})
+    *others, last = program.modules[program.homes["tanh"]].cells
+    assert last.source == TANH
+    for cell in others:
+        ast.parse(cell.source)
+        assert cell.source.count("\n") == text.count("\n")
