@@ -81,6 +81,7 @@ class Submission(Record):
     """The final score. Null, never 0, when the work could not be graded and has no override."""
     max_score: float
     submitted_at: datetime | None = None
+    """Has no zone only if it is from Moodle's worksheet and there is no policy to give one."""
     due: datetime | None = None
     """This student's deadline, with any extension."""
     late: bool = False
@@ -109,6 +110,8 @@ class Skip(Record):
 
     entry: str
     reason: str
+    routine: bool = False
+    """True if it needs no second look: system clutter, or another assignment's folder."""
 
 
 class Scores(Record):

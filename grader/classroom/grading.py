@@ -1,50 +1,157 @@
-"""`grader grade`, step by step."""
+"""`grader grade` in steps: read the download, grade it, apply the policy, write the results."""
 
-import shutil
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
+from grader.classroom import outputs, regrade
 from grader.classroom.downloads import Reader
+from grader.classroom.gradebooks import Gradebook, read_gradebook
+from grader.classroom.policy import Policy, read_policy
+from grader.classroom.roster import Roster, read_roster
+from grader.classroom.work import Download, Work
 from grader.course.config import Course
-from grader.files import write_atomically
-from grader.results import Scores
+from grader.errors import BadInput
+from grader.intake import digest
+from grader.results import CheckResult, Scores, Submission
+
+Progress = Callable[[int, int], None]
 
 
-def grade_class(
-    course: Course,
-    source: Path,
-    out: Path,
-    *,
-    processes: int | None,
-    require_sandbox: bool,
-    on_progress: Callable[[int, int], None],
-) -> Scores:
-    out = out.resolve()
-    scratch = out / ".download"
-    shutil.rmtree(scratch, ignore_errors=True)
-    try:
-        download = Reader(course, scratch, out).read(source)
+@dataclass(frozen=True)
+class Request:
+    source: Path
+    out: Path
+    jobs: int | None = None
+    require_sandbox: bool = False
+    roster: Path | None = None
+    policy: Path | None = None
+    gradebook: Path | None = None
+    column: str | None = None
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [path for path in (self.roster, self.policy, self.gradebook) if path]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    scores: Scores
+    reused: int
+    changes: list[regrade.Change] | None
+    files: list[str]
+
+
+def grade_class(course: Course, request: Request, on_progress: Progress) -> Outcome:
+    if course.is_handout:
+        raise BadInput("this is a student handout, which has no hidden checks; use `grader check`")
+    roster = read_roster(request.roster) if request.roster else None
+    policy = read_policy(request.policy) if request.policy else None
+    sheet = read_gradebook(request.gradebook, request.column, course) if request.gradebook else None
+    known = (roster.ids if roster else set()) | (sheet.roster.ids if sheet else set())
+    out = request.out.resolve()
+    outputs.check_folder(out, request.source, request.inputs)
+    with outputs.occupy(out) as scratch:
+        download = Reader(course, scratch, out, known).read(request.source)
         course = course.select(download.assignment)
-        from grader.running.batch import Job, grade_all
+        if policy:
+            policy.check_fits(course)
+        if sheet:
+            sheet.describe(download.works)
+        scores, reused = _grade(course, download, request, on_progress)
+        if roster:
+            _call_the_roll(roster, scores, course)
+        (policy or Policy()).apply(scores)
+        outputs.name_pages(scores.submissions)
+        replies = {work.reply: work.student for work in download.works if work.reply}
+        extras = _fill(sheet, scores, replies) if sheet else {}
+        changes = regrade.changes(regrade.read_previous(out / outputs.SCORES), scores)
+        files = outputs.write_results(out, scores, course, extras, replies)
+    return Outcome(scores, reused, changes, files)
 
-        batch = grade_all(
-            course,
-            [Job(work.student, work.sources) for work in download.works],
-            processes=processes,
-            store=out / ".results",
-            secrets=[source.resolve(), out],
-            require_sandbox=require_sandbox,
-            on_result=lambda result: on_progress(1, len(download.works)),
-        )
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+
+def _grade(
+    course: Course, download: Download, request: Request, on_progress: Progress
+) -> tuple[Scores, int]:
+    from grader.running.batch import Job, grade_all  # imports torch, so only once all else is sound
+
+    jobs = [Job(work.student, work.sources) for work in download.works if work.sources]
+    done: list[str] = []
+    shared: dict[tuple[object, ...], CheckResult] = {}
+
+    def on_result(result: Submission) -> None:
+        # A class repeats the same few hundred check results, so keep one copy of each.
+        for item in result.items:
+            item.tests = [shared.setdefault(tuple(vars(t).values()), t) for t in item.tests]
+        done.append(result.student)
+        on_progress(len(done), len(jobs))
+
+    on_progress(0, len(jobs))
+    batch = grade_all(
+        course,
+        jobs,
+        processes=request.jobs,
+        store=request.out.resolve() / ".results",
+        secrets=[path.resolve() for path in (request.source, request.out, *request.inputs)],
+        require_sandbox=request.require_sandbox,
+        on_result=on_result,
+    )
+    results = iter(batch.submissions)
     scores = Scores(
         course=course.title,
         assignment=course.assignment,
         isolation=batch.isolation,
         layout=download.layout,
         skipped=download.skipped,
-        submissions=list(batch.submissions),
+        submissions=[
+            _described(next(results) if work.sources else _unreadable(work, course), work)
+            for work in download.works
+        ],
     )
-    write_atomically(out / "scores.json", scores.model_dump_json())
-    return scores
+    return scores, batch.reused
+
+
+def _unreadable(work: Work, course: Course) -> Submission:
+    return Submission(
+        student=work.student, status="unreadable", reason=work.problem, max_score=course.points
+    )
+
+
+def _described(result: Submission, work: Work) -> Submission:
+    fields = "name", "entries", "late", "submitted_at", "flags"
+    update = {name: getattr(work, name) for name in fields}
+    return result.model_copy(update=update | {"digest": digest(work.sources)})
+
+
+def _call_the_roll(roster: Roster, scores: Scores, course: Course) -> None:
+    """Name the students, flag those who are not on the roster, and add those who are absent."""
+    scores.flags += roster.table.flags
+    present = {each.student: each for each in scores.submissions}
+    members = roster.join({each.student: each.name for each in scores.submissions})
+    for student in present.keys() - {member.student for member in members}:
+        present[student].flags.append("Is not on the roster.")
+    for member in members:
+        if member.student:
+            present[member.student].name = member.name or present[member.student].name
+        elif member.id not in present:
+            present[member.id] = Submission(
+                student=member.id,
+                name=member.name,
+                status="not_submitted",
+                reason="nothing was handed in",
+                max_score=course.points,
+            )
+    scores.submissions = [present[student] for student in sorted(present)]
+
+
+def _fill(sheet: Gradebook, scores: Scores, replies: dict[str, str]) -> dict[str, str]:
+    scores.flags += sheet.table.flags
+    members = sheet.fill(scores.submissions)
+    if sheet.site == "moodle":
+        # Moodle goes by the participant's number, which for a group only the worksheet gives.
+        for member in members:
+            number = sheet.roster.id(member.row, sheet.roster.id_columns[0])
+            if member.student and number.isdigit():
+                name = f"Participant_{number}_assignsubmission_file_feedback.html"
+                replies[name] = member.student
+    return {outputs.SHEETS[sheet.site]: sheet.as_csv()}

@@ -8,15 +8,16 @@ from pathlib import Path
 from grader.results import Layout
 
 CODE = (".py", ".ipynb")
+_ARCHIVES = (".zip", ".tar.gz", ".tgz", ".tar")
 # Work packed in a form that cannot be read still belongs to a student, who is told so.
-HANDED_IN = (*CODE, ".zip", ".7z", ".rar", ".tar.gz", ".tgz", ".tar")
+_HANDED_IN = (*CODE, *_ARCHIVES, ".7z", ".rar")
 
 _CANVAS_FILE = r"_(?:(?P<file>\d+)_(?P<original>.+)|(?:text|link)\.html)"
 _CANVAS = (
     re.compile(r"(?P<late>LATE_|late_)?(?P<name>)(?P<id>anon_[A-Za-z0-9]{5})" + _CANVAS_FILE),
     re.compile(r"(?P<name>.*?)(?P<late>_LATE|_late)?_(?P<id>[1-9]\d*)" + _CANVAS_FILE),
 )
-# A group called "team 1" or "team_1" may end in a number, which the pattern above takes for the id.
+# A group called team_1 ends in a number, which the pattern above takes for the id.
 _CANVAS_GROUP = re.compile(r"(?P<name>.*?_\d+)(?P<late>_LATE|_late)?_(?P<id>\d+)" + _CANVAS_FILE)
 _MOODLE = re.compile(
     r"(?P<name>.+?)(?:_(?P<id>\d+))?_assignsubmission_(?P<plugin>[a-z]+)(?:_(?P<original>.*))?"
@@ -34,16 +35,23 @@ class Label:
     """Canvas's file id, which grows with time."""
     typed: bool = False
     """Text or a link typed into the site, not a file."""
+    reply: str = ""
 
 
-def plain(entry: Path) -> Label | None:
+def is_archive(entry: Path) -> bool:
+    return entry.name.lower().endswith(_ARCHIVES) and entry.is_file()
+
+
+def _plain(entry: Path, known: set[str]) -> Label | None:
     if entry.is_dir():
         return Label(entry.name)
-    suffix = next((each for each in HANDED_IN if entry.name.lower().endswith(each)), None)
+    if entry.stem in known:
+        return Label(entry.stem, original=entry.name)
+    suffix = next((each for each in _HANDED_IN if entry.name.lower().endswith(each)), None)
     return Label(entry.name[: -len(suffix)], original=entry.name) if suffix else None
 
 
-def canvas(entry: Path, known: set[str]) -> Label | None:
+def _canvas(entry: Path, known: set[str]) -> Label | None:
     match = _CANVAS[0].fullmatch(entry.name) or _CANVAS[1].fullmatch(entry.name)
     if not match:
         return None
@@ -60,10 +68,11 @@ def canvas(entry: Path, known: set[str]) -> Label | None:
         late=bool(match["late"]),
         upload=int(match["file"] or 0),
         typed=not match["file"],
+        reply=entry.name[: match.start("original")] + "feedback.html" if match["file"] else "",
     )
 
 
-def moodle(entry: Path) -> Label | None:
+def _moodle(entry: Path) -> Label | None:
     if not (match := _MOODLE.fullmatch(entry.name)):
         return None
     return Label(
@@ -74,14 +83,14 @@ def moodle(entry: Path) -> Label | None:
     )
 
 
-def recognise(entries: list[Path], known: set[str]) -> tuple[Layout, dict[Path, Label | None]]:
+def recognise(entries: list[Path], known: set[str]) -> tuple[Layout, dict[Path, Label]]:
     """Which site named these entries, and whose each is. Files added by hand keep plain names."""
-    labels = {entry: plain(entry) for entry in entries}
-    if by_moodle := {entry: label for entry in entries if (label := moodle(entry))}:
+    labels = {entry: label for entry in entries if (label := _plain(entry, known))}
+    if by_moodle := {entry: label for entry in entries if (label := _moodle(entry))}:
         return "moodle", labels | by_moodle
-    by_canvas = {entry: label for entry in entries if (label := canvas(entry, known))}
+    by_canvas = {entry: label for entry in entries if (label := _canvas(entry, known))}
     files = [label for entry, label in by_canvas.items() if entry.is_file()]
-    others = [entry for entry, label in labels.items() if label and entry not in by_canvas]
+    others = labels.keys() - by_canvas.keys()
     # cs_101_2026_ada.py and cs_101_2026_bob.py fit the pattern too, but share their "file id".
     uploads = Counter((label.student, label.upload) for label in files if label.upload)
     is_distinct = 2 * len(uploads) > uploads.total() or not uploads

@@ -4,17 +4,19 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from grader.classroom.names import CODE
+from grader.classroom.names import CODE, is_archive
 from grader.course.config import Course
+from grader.intake.archives import is_clutter
 
 _WORDS_FOR_WORK = (
     "answers?|assignments?|backup|code|exercises?|helpers?|homework|hw|labs?|main|notebooks?|old"
     "|parts?|ps|pset|q|scratch|src|untitled|utils?|work"
 )
+_MOST_FILES = 30  # more entries than this are a class, without a look inside
 _WORDS_FOR_CLASS = "class|downloads?|students|submissions|submitted"
 
 
-def is_one_submission(entries: list[Path], course: Course, *, may_be_split: bool) -> bool:
+def is_one_submission(entries: list[Path], course: Course, may_be_split: bool) -> bool:
     """Whether these folders and files of code, side by side, are one student's.
 
     With `may_be_split`, files that each answer different TODOs count as one student's.
@@ -22,19 +24,20 @@ def is_one_submission(entries: list[Path], course: Course, *, may_be_split: bool
     if any(entry.name == "exercises" and _is_handout(entry.parent) for entry in entries):
         return True
     own = course_files(entries, course)
-    rest = [entry for entry in entries if entry not in own and not names_work(entry.stem, course)]
+    rest = [entry for entry in entries if entry not in own and not _names_work(entry.stem, course)]
     if own:
         # An instructor's part1_layout.py does not make one student of the class around it.
-        holders = (entry for entry in rest if entry.suffix == ".zip" or answered(entry, course))
-        return len(list(islice(holders, 2))) < 2
-    if len(entries) > 2 * len(course.names):
+        return not several_hold_answers(rest, course)
+    if len(entries) > _MOST_FILES:
         return False
     code = "\n".join(_text(entry) for entry in entries)
     rest = [e for e in rest if not re.search(rf"(import|from) {re.escape(e.stem)}\b", code)]
-    if not rest:
-        return True
     answers = [answered(entry, course) for entry in entries]
-    is_split = sum(map(len, answers)) == len(set().union(*answers)) and sum(map(bool, answers)) > 1
+    is_disjoint = sum(map(len, answers)) == len(set().union(*answers))
+    if not rest:
+        # Folders called hw1, hw2 and hw3 that all answer the same TODOs are a numbered class.
+        return is_disjoint or len({re.sub(r"\d", "", e.name) for e in entries}) > 1
+    is_split = is_disjoint and sum(map(bool, answers)) > 1
     return may_be_split and is_split and all(entry.suffix in CODE for entry in rest)
 
 
@@ -44,19 +47,27 @@ def course_files(entries: list[Path], course: Course) -> list[Path]:
     return [entry for entry in entries if entry.suffix in CODE and _is_named(entry.stem, titles)]
 
 
-def names_work(name: str, course: Course) -> bool:
+def _names_work(name: str, course: Course) -> bool:
     """Whether a name such as "hw1" says what something is rather than whose."""
     titles = [_WORDS_FOR_WORK, *map(re.escape, [*course.parts, *course.assignments])]
     return _is_named(name, "|".join(titles))
 
 
-def names_class(name: str) -> bool:
-    return _is_named(name, _WORDS_FOR_CLASS)
+def names_nobody(name: str, course: Course) -> bool:
+    return _is_named(name, _WORDS_FOR_CLASS) or _names_work(name, course)
+
+
+def several_hold_answers(entries: list[Path], course: Course) -> bool:
+    holders = (entry for entry in entries if is_archive(entry) or answered(entry, course))
+    return len(list(islice(holders, 2))) == 2
 
 
 def answered(entry: Path, course: Course) -> set[str]:
     """Which of the course's functions a file or folder appears to define."""
-    files = islice(entry.rglob("*"), 2000) if entry.is_dir() else [entry]
+    files = [entry]
+    if entry.is_dir():
+        inside = (file for file in entry.rglob("*") if not is_clutter(str(file.relative_to(entry))))
+        files = list(islice(inside, 2000))
     defined = {name for file in files for name in re.findall(r"def +(\w+)", _text(file))}
     return defined & {name.rpartition(".")[2] for name in course.names}
 

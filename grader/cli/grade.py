@@ -1,41 +1,90 @@
-"""grader grade"""
+"""grader grade: from the download to the gradebook."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
 from grader.cli.options import course_option
 
+PATH = click.Path(path_type=Path, readable=False)
+
 
 @click.command()
-@click.argument("source", type=click.Path(path_type=Path))
-@click.option("--out", type=click.Path(path_type=Path), default="build/grades")
-@click.option("--assignment", metavar="NAME")
-@click.option("--jobs", type=click.IntRange(min=1))
-@click.option("--require-sandbox", is_flag=True)
+@click.argument("source", type=PATH)
+@click.option(
+    "--out",
+    type=PATH,
+    metavar="DIR",
+    default="build/grades",
+    help="Where the results go.",
+    show_default=True,
+)
+@click.option("--assignment", metavar="NAME", help="Grade this assignment, not the whole course.")
+@click.option("--roster", type=PATH, metavar="CSV", help="Who should have handed in.")
+@click.option(
+    "--policy", type=PATH, metavar="TOML", help="Due date, penalty, extensions, overrides."
+)
+@click.option("--gradebook", type=PATH, metavar="CSV", help="A Canvas or Moodle sheet to fill in.")
+@click.option("--column", metavar="NAME", help="The gradebook's column, if it is not clear.")
+@click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Default: one for each core.")
+@click.option("--require-sandbox", is_flag=True, help="Refuse to grade without the sandbox.")
 @course_option
-def grade(
-    source: Path,
-    out: Path,
-    assignment: str | None,
-    jobs: int | None,
-    require_sandbox: bool,
-    course_folder: Path | None,
-) -> None:
-    """Grade one submission or a whole class, with public and hidden checks."""
-    from grader.classroom.grading import grade_class
-    from grader.course.config import load_course
-    from grader.reports.console import say
+def grade(course_folder: Path | None, assignment: str | None, **options: Any) -> None:
+    """Grade one submission or a class, hidden checks included.
 
-    course = load_course(course_folder).select(assignment)
-    scores = grade_class(
-        course,
-        source,
-        out,
-        processes=jobs,
-        require_sandbox=require_sandbox,
-        on_progress=lambda done, total: None,
-    )
-    say(f"Graded {len(scores.submissions)}; see {out / 'scores.json'}")
-    if any(each.status == "grader_error" for each in scores.submissions):
+    SOURCE is a student's file, zip or folder; a folder or zip with an entry for each student; or a
+    download from Canvas, Moodle or nbgrader.
+    """
+    if options["column"] and not options["gradebook"]:
+        raise click.UsageError("--column needs --gradebook")
+    from grader.classroom.grading import Request, grade_class
+    from grader.course.config import load_course
+    from grader.reports import summary
+    from grader.reports.console import isolation_notice, say, warn
+
+    course, request = load_course(course_folder).select(assignment), Request(**options)
+    with _progress_bar() as on_progress:
+        outcome = grade_class(course, request, on_progress)
+    if notice := isolation_notice(outcome.scores.isolation):
+        warn(notice)
+    if outcome.scores.assignment != assignment:
+        say(f"Of this course, the folder holds only {outcome.scores.assignment}.")
+    summary.show_summary(outcome.scores, outcome.reused)
+    if outcome.changes:
+        lines = [summary.change_line(each.before, each.after, each.why) for each in outcome.changes]
+        summary.show_list("Changed since the last run", lines, most=len(lines))
+    elif outcome.changes is not None:
+        say("\nNo score has changed since the last run.")
+    summary.show_files(request.out, outcome.files)
+    if any(each.status == "grader_error" for each in outcome.scores.submissions):
         raise SystemExit(1)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    from grader.reports.console import console
+
+    # Refreshed by hand: the batch forks, so no thread may be running.
+    bar = Progress(
+        "Grading", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(),
+        console=console(), auto_refresh=False, transient=True,
+        redirect_stdout=False, redirect_stderr=False,
+    )  # fmt: skip
+    task = bar.add_task("")
+
+    def update(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        if console().is_terminal:
+            bar.start()
+            bar.refresh()
+
+    try:
+        yield update
+    finally:
+        if bar.live.is_started:
+            bar.stop()
