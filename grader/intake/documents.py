@@ -11,7 +11,8 @@ from grader.intake.gather import is_named_as_code
 from grader.intake.repair import Loss, Parser
 from grader.intake.text import RawCell
 
-MAX_CODE_CHARACTERS = 1_000_000
+MAX_CODE_CHARACTERS = 600_000
+MAX_CODE_LINES = 15_000
 
 
 @dataclass
@@ -46,7 +47,10 @@ def read_documents(path: str, raw: bytes, names: list[str], parser: Parser) -> l
         cells, is_notebook = [text.script_cell(path, content)], False
     else:
         return []
-    if sum(len(cell.text) for cell in cells if cell.is_code) > MAX_CODE_CHARACTERS:
+    code = "\n".join(cell.text for cell in cells if cell.is_code)
+    if code.count("\n") > MAX_CODE_LINES:
+        raise Unreadable(f"it has more than {MAX_CODE_LINES:,} lines of code")
+    if len(code) > MAX_CODE_CHARACTERS:
         raise Unreadable(f"it has more than {MAX_CODE_CHARACTERS:,} characters of code")
     document = Document(path, is_notebook)
     modules: dict[str, Document] = {}

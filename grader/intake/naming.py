@@ -55,14 +55,18 @@ def module_names(paths: Iterable[str]) -> dict[str, str]:
 def import_names(paths: list[str], parts: list[str]) -> dict[str, str]:
     """Every name by which one of `paths` may be imported. The first path to claim a name has it."""
     offered = {name: path for path, name in module_names(paths).items()}
+    exact, loose = [], []
     for path in paths:
         *folders, file = path.split("/")
-        own_parts = [part for part in parts if is_named_after(path, part)]
-        spellings = [[*folders, each] for each in (file, _original(file), *own_parts)]
-        for steps in map(_steps, spellings + [["exercises", part] for part in own_parts]):
-            for start, first in enumerate(steps):
-                if start == 0 or first not in _RESERVED:
-                    offered.setdefault(".".join(steps[start:]), path)
+        exact += [(path, [*folders, each]) for each in (file, _original(file))]
+        for part in parts:
+            if is_named_after(path, part):
+                loose += [(path, [*folders, part]), (path, ["exercises", part])]
+    for path, spelling in exact + loose:
+        steps = _steps(spelling)
+        for start, first in enumerate(steps):
+            if start == 0 or first not in _RESERVED:
+                offered.setdefault(".".join(steps[start:]), path)
     return offered
 
 

@@ -12,7 +12,7 @@ from grader.errors import Unreadable
 from grader.intake import magics
 from grader.intake.magics import indent_of
 
-# For one submission, in characters parsed or scanned. It bounds the time that any input can take.
+# For one submission, in characters parsed or scanned. It bounds the time that any input takes.
 MAX_EFFORT = 3_000_000
 
 _TOKEN = re.compile(r"""\\.?|\"\"\"|'''|["'#()\[\]{}]""")
@@ -45,7 +45,7 @@ class Parser:
             raise Unreadable("the submission has too much code, or too many syntax errors")
 
     def parse(self, source: str) -> ast.Module | SyntaxError:
-        self.spend(len(source) + 50)
+        self.spend(len(source) + 30 * source.count("\n") + 50)
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(source)
@@ -61,7 +61,6 @@ class Parser:
     def repair(self, source: str) -> tuple[str, ast.Module, list[Loss]]:
         if isinstance(tree := self.parse(source), ast.Module):
             return source, tree, []
-        self.spend(10 * source.count("\n"))
         draft = _Draft(self, _without_margin(source))
         magics.fill_emptied_blocks(draft.lines)
         draft.mend(0, len(draft.lines), margin="", owner="")
@@ -74,8 +73,9 @@ class Parser:
 
 
 def _without_margin(source: str) -> list[str]:
-    """Like IPython, overlook the margin or the prompts of pasted code. Merged files repeat BOMs."""
-    lines = [line.removeprefix("\ufeff") for line in source.split("\n")]
+    """Like IPython, overlook the margin or the prompts of pasted code."""
+    # Nobody types a NUL, or the BOM that merged files repeat, and an editor shows neither.
+    lines = [line.removeprefix("\ufeff") for line in source.replace("\0", "").split("\n")]
     first = next((line for line in lines if _is_code(line)), "")
     if first.startswith(">>> "):
         return [re.sub(r"^(>>>|\.\.\.)( |$)", "", line) for line in lines]

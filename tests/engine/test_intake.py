@@ -141,7 +141,8 @@ def test_magics_are_silent(read, magic, as_notebook):
     "cell",
     [
         "%%time\nx = 1", "\n%%capture out\nx = 1", "%%timeit -n 1\nx = 1", "%time x = 1",
-        "x = %time 1", "  x = 1\n  y = 2", ">>> x = 1", "!ls\nb = 2\nx = (5\n%b)",
+        "x = %time 1", "  x = 1\n  y = 2", ">>> x = 1", "\ufeffx = 1  # \0",
+        "!ls\nb = 2\nx = (5\n%b)",
         "!ls\nb = 2\nx = 5 \\\n%b", "!ls\nx = int('''\n!ls\n%a''' == '\\n!ls\\n%a')",
     ],
 )  # fmt: skip
@@ -179,7 +180,6 @@ def test_writefile_makes_a_module_and_run_imports_it(read):
         ("Def sigmoid(z):\n    return z", 1),
         ("def sigmoid(z, z):\n    return z", 1),
         ("def sigmoid(z):\n    break", 2),
-        ("def sigmoid(z):\n    return z\0", None),
         ("@staticmethod\ndef sigmoid(z):\n    return z +", 3),
         ("sigmoid = lambda z: (z", 1),
         pytest.param("def sigmoid(z):\n    return " + "(" * 500 + ")" * 500, 2, id="brackets"),
@@ -319,6 +319,7 @@ def test_import_names(read):
     for name in "part4_activations", "hw.part4_activations", "submission.hw.part4_activations":
         assert program.importable[name] == renamed
     assert program.importable[program.modules[renamed].name] == renamed
+    assert read({f"run_{FOUR}": ""}).importable["part4_activations"] == renamed
     assert program.importable["kit"] == "hw/kit/__init__.py"
     assert not {"torch", "random"} & program.importable.keys()
 
@@ -349,7 +350,9 @@ def test_answers_are_borrowed_only_where_they_are_lacking(read, above, borrowed)
         ({"a.ipynb": notebook(RELU)[:-9], "b.py": BLANK}, "not valid JSON"),
         ({"a.ipynb": "[" * 100_000}, "not laid out"),
         ({"a.ipynb": '{"cells": [{"source": 1}]}'}, "not laid out"),
-        ({"a.py": "#" * 1_000_001}, "characters of code"),
+        ({"a.py": "#" * 600_001}, "characters of code"),
+        ({"a.py": "x\n" * 15_001}, "lines of code"),
+        ({"a.py": "(\n" * 10_000}, "too many syntax errors"),
     ],
 )
 def test_nothing_to_grade(read, tmp_path, files, reason):
