@@ -352,7 +352,7 @@ def test_answers_are_borrowed_only_where_they_are_lacking(read, above, borrowed)
         ({"a.ipynb": '{"cells": [{"source": 1}]}'}, "not laid out"),
         ({"a.py": "#" * 600_001}, "characters of code"),
         ({"a.py": "x\n" * 15_001}, "lines of code"),
-        ({"a.py": "(\n" * 10_000}, "too many syntax errors"),
+        ({"a.py": "x = (\n" * 10_000}, "too many syntax errors"),
     ],
 )
 def test_nothing_to_grade(read, tmp_path, files, reason):
