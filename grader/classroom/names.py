@@ -58,8 +58,8 @@ def _canvas(entry: Path, known: set[str]) -> Label | None:
     group = _CANVAS_GROUP.fullmatch(entry.name)
     if group and match["id"] not in known:
         # Without a roster: group numbers are short, and Canvas's ids are not.
-        is_group_number = len(match["id"]) <= 2 < len(group["id"])
-        if group["late"] or group["id"] in known or is_group_number:
+        is_group_number = len(match["id"]) <= 2 < len(group["file"] or "")
+        if group["id"] in known or is_group_number:
             match = group
     return Label(
         student=match["id"],

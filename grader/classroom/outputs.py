@@ -66,7 +66,7 @@ def name_pages(submissions: list[Submission]) -> None:
     for each, stem in zip(submissions, stems, strict=True):
         if re.match(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", stem, re.IGNORECASE):
             stem = f"_{stem}"
-        if stem != each.student or uses[stem.casefold()] > 1:
+        if not stem or stem != each.student or uses[stem.casefold()] > 1:
             stem += "~" + hashlib.sha256(each.student.encode()).hexdigest()[:8]
         each.feedback = f"feedback/{stem}.html"
 

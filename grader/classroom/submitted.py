@@ -16,12 +16,11 @@ Lister = Callable[[Path], tuple[list[Path], list[Skip]]]
 
 
 def is_submitted(folder_name: str, students: list[Path], course: Course) -> bool:
-    def fits(student: Path) -> bool:
-        has_assignment = any(os.path.isdir(student / name) for name in course.assignments)
-        is_stamped = any(student.glob("*/timestamp.txt"))
-        return is_stamped or (has_assignment and folder_name == "submitted")
-
-    return 2 * sum(map(fits, students)) >= len(students)
+    """By what most folders hold, so that no one student's files change how a class is read."""
+    stamped = {each for each in students if any(each.glob("*/timestamp.txt"))}
+    ours = {each for each in students for name in course.assignments if os.path.isdir(each / name)}
+    fitting = stamped | ours if folder_name == "submitted" else stamped
+    return len(stamped) == len(students) or (bool(ours) and 2 * len(fitting) >= len(students))
 
 
 def read_submitted(folder: Path, course: Course, list_folder: Lister) -> Download:

@@ -1,0 +1,276 @@
+"""Which files belong to whom."""
+
+import io
+import os
+import sys
+import zipfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from grader.classroom.downloads import Reader
+from grader.course.config import load_course
+from grader.errors import BadInput
+
+COURSE = load_course(Path(__file__).parents[2])
+ONE = "def flatten_native(x):\n    return x\n"
+TWO = "def embed_manual(emb_layer, input_ids):\n    return 0\n"
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def as_files(files):
+    return files if isinstance(files, dict) else dict.fromkeys(files, ONE)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(files, name="source", assignment=None, known=(), out="out"):
+        source, files = tmp_path / name, as_files(files)
+        if name.endswith(".zip"):
+            source.write_bytes(zipped(files))
+        else:
+            source.mkdir(exist_ok=True)
+            for path, content in files.items():
+                (source / path).parent.mkdir(parents=True, exist_ok=True)
+                (source / path).write_bytes(content.encode() if type(content) is str else content)
+        scratch = tmp_path / out / ".download"
+        return Reader(COURSE.select(assignment), scratch, tmp_path / out, set(known)).read(source)
+
+    return read
+
+
+def students(download):
+    return [work.student for work in download.works]
+
+
+def skipped(download):
+    return sorted(skip.entry for skip in download.skipped)
+
+
+@pytest.mark.parametrize("name", ["ada", "ada.zip"])
+@pytest.mark.parametrize(
+    "files",
+    [
+        ["part1_layout.py"],
+        ["Copy of part1_layout (2).py", "README.md"],
+        ["part1_layout.py", "my_trial.py", "old/part1_layout.py", "backup/part1_layout.py"],
+        {"part1_layout.py": ONE, "mylib.py": "", "plots.py": "", "data/x.csv": ""},
+        ["warmup.ipynb"],
+        ["hw1.py"],
+        {"hw.py": "import tricks\n" + ONE, "tricks.py": ONE},
+        ["exercises/part1_layout.py"],
+        ["homework/exercises/part1_layout.py"],
+        ["course.toml", "exercises/part1_layout.py", "grader/a.py", "tests/public/test_1.py"],
+        {"part1/a.py": ONE, "part2/b.py": TWO},
+    ],
+)
+def test_one_submission(read, files, name):
+    download = read(files, name)
+    assert (download.layout, students(download)) == ("single", ["ada"])
+
+
+def test_a_students_zip_may_be_split_over_files_of_any_name(read):
+    assert students(read({"tokens.py": ONE, "lookup.py": TWO}, "ada.zip")) == ["ada"]
+
+
+def test_a_folder_of_loose_files_is_a_class_even_if_their_answers_differ(read):
+    assert students(read({"ada.py": ONE, "bob.py": TWO})) == ["ada", "bob"]
+
+
+@pytest.mark.parametrize("name", ["source", "source.zip"])
+@pytest.mark.parametrize(
+    ("files", "expected", "left_over"),
+    [
+        (["ada.py", "bob.py"], ["ada", "bob"], []),
+        ({"ada.py": ONE, "bob.py": ""}, ["ada", "bob"], []),
+        (["ada/part1_layout.py"], ["ada"], []),
+        (["ada/homework/exercises/part1_layout.py"], ["ada"], []),
+        ({"ada/tokens.py": ONE, "ada/lookup.py": TWO}, ["ada"], []),
+        ({"ada/mine.py": ONE, "ada/plots.py": ""}, ["ada"], []),
+        ({"ada.zip": zipped({"part1_layout.py": ONE})}, ["ada"], []),
+        ({"ada.zip": b"broken"}, ["ada"], []),
+        (["ada.ipynb", "README.md"], ["ada"], ["README.md"]),
+        (["class/ada/part1_layout.py"], ["ada"], []),
+        (["fall/ada/hw.py", "fall/bob.py", "notes.txt"], ["ada", "bob"], ["notes.txt"]),
+        (["hw1/ada.py", "hw1/bob.py", "__MACOSX/hw1/._ada.py"], ["ada", "bob"], ["__MACOSX"]),
+        ({"all.zip": zipped(as_files(["ada.py", "bob.py"]))}, ["ada", "bob"], []),
+        (["ada/hw.py", "bob.py", "part1_layout.py"], ["ada", "bob"], ["part1_layout.py"]),
+        (["a.b/hw.py", "c.d.PY", "e.tar.gz", "f.rar"], ["a.b", "c.d", "e", "f"], []),
+        (["solutions/part1_layout.py", "exercises/hw.py"], ["exercises", "solutions"], []),
+        (["hw1/part1_layout.py", "hw2/part1_layout.py"], ["hw1", "hw2"], []),
+        (["warmup_ada.ipynb", "warmup_bob.ipynb"], ["warmup_ada", "warmup_bob"], []),
+        (["cs_1_26_ada.py", "cs_1_26_bob.py"], ["cs_1_26_ada", "cs_1_26_bob"], []),
+        (["ada/warmup/hw.py", "bob/warmup/hw.py"], ["ada", "bob"], []),
+        (["ada/x/timestamp.txt", "bob/hw.py"], ["ada", "bob"], []),
+        (["李明 O'Neil, Jr/hw.py", "007/hw.py"], ["007", "李明 O'Neil, Jr"], []),
+    ],
+)
+def test_plain_class(read, files, expected, left_over, name):
+    download = read(files, name)
+    assert (download.layout, students(download)) == ("class", expected)
+    assert skipped(download) == left_over
+
+
+def test_two_entries_of_one_student_are_graded_together_and_flagged(read):
+    ada, _ = read(["ada.py", "ada.zip", "bob.py"]).works
+    assert list(ada.sources) == ["ada.py", "ada.zip"]
+    assert ada.flags == ["ada.py and ada.zip were graded together."]
+
+
+def test_any_file_named_after_someone_on_the_roster_is_theirs(read):
+    download = read(["ada.pdf", "bob.py", "syllabus.pdf"], known=["ada", "bob"])
+    assert (students(download), skipped(download)) == (["ada", "bob"], ["syllabus.pdf"])
+
+
+def test_results_inside_the_source_are_no_student(read):
+    files = {"ada.py": ONE, "build/grades/report.html": "", "earlier/.written": ""}
+    download = read(files, out="source/build/grades")
+    assert (students(download), skipped(download)) == (["ada"], ["build", "earlier"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs links, and names that are not UTF-8")
+def test_links_are_listed_and_odd_bytes_in_names_survive(read, tmp_path):
+    (tmp_path / "source").mkdir()
+    (tmp_path / "source" / "eve").symlink_to(COURSE.root / "solutions")
+    download = read(["ada.py", os.fsdecode(b"jos\xe9.py")])
+    assert (students(download), skipped(download)) == (["ada", "jos\\xe9"], ["eve"])
+
+
+def test_an_entry_that_cannot_be_unpacked_keeps_its_owner(tmp_path):
+    files = {"ada.py": "AAAA", "bob/a.py": "AAAA", "bob/b.py": ONE, "cy.py": ONE, "../x.py": ONE}
+    (tmp_path / "c.zip").write_bytes(zipped(files).replace(b"AAAA", b"BBBB"))
+    download = Reader(COURSE, tmp_path / "scratch", tmp_path / "out").read(tmp_path / "c.zip")
+    ada, bob, _ = download.works
+    assert (ada.sources, ada.problem) == ({}, "ada.py could not be unpacked: it is damaged")
+    assert bob.flags == ["a.py could not be unpacked: it is damaged."]
+    assert skipped(download) == ["../x.py", "ada.py", "bob/a.py"]
+    assert not list(tmp_path.rglob("x.py"))
+
+
+@pytest.mark.parametrize("files", [[], ["README.md"], [".DS_Store"]])
+def test_nothing_to_grade(read, files):
+    with pytest.raises(BadInput, match="holds no submission"):
+        read(files)
+
+
+@pytest.mark.parametrize(
+    ("entry", "student", "late", "shown"),
+    [
+        ("okaforada_4101_88001_hw1.ipynb", "4101", False, "hw1.ipynb"),
+        ("okaforada_LATE_4101_88002_hw1-1.ipynb", "4101", True, "hw1.ipynb"),
+        ("okaforada_late_4101_88002_hw1-1.final.py", "4101", True, "hw1.final.py"),
+        ("a_4101_88002_hw-0a1b2c3d-0a1b-4c2d-8e3f-0a1b2c3d4e5f.py", "4101", False, "hw.py"),
+        ("müller_lise_4101_88001_2026_10_hw.py", "4101", False, "2026_10_hw.py"),
+        ("okaforada_4101_88001_7_hw.py", "4101", False, "7_hw.py"),
+        ("chocolate_4101_88001_LATE_1_2_hw.py", "4101", False, "LATE_1_2_hw.py"),
+        ("team_1_4101_88001_hw.py", "4101", False, "hw.py"),
+        ("team_100_LATE_4101_88001_hw.py", "4101", True, "hw.py"),
+        ("anon_Qx7Rt_88003_hw1.py", "anon_Qx7Rt", False, "hw1.py"),
+        ("LATE_anon_Qx7Rt_88003_1_hw1.py", "anon_Qx7Rt", True, "1_hw1.py"),
+    ],
+)
+def test_canvas_names(read, entry, student, late, shown):
+    download = read([entry], "submissions.zip")
+    (work,) = download.works
+    assert (download.layout, work.student, work.late) == ("canvas", student, late)
+    assert list(work.sources) == [shown]
+
+
+def test_the_roster_settles_a_canvas_groups_number(read):
+    assert students(read(["team_100_4101_88001_hw.py"], known=["4101"])) == ["4101"]
+
+
+def test_canvas_text_entries_and_files_added_by_hand(read):
+    files = ["a_1_link.html", "b_2_text.html", "b_2_20_hw.py", "c_3_30_hw.pdf", "zoe.py"]
+    download = read(files)
+    assert students(download) == ["1", "2", "3", "zoe"]
+    assert "no file handed in" in download.works[0].problem
+    assert skipped(download) == ["b_2_text.html"]
+
+
+def test_a_later_canvas_upload_replaces_an_earlier_one_but_not_its_other_half(read):
+    files = {"a_1_9_hw.py": ONE, "a_LATE_1_10_hw-1.py": ONE}
+    download = read(files | {"b_2_5_hw-1.py": ONE, "b_2_6_hw-2.py": TWO})
+    ada, bob = download.works
+    assert (ada.entries, ada.late) == (["a_LATE_1_10_hw-1.py"], True)
+    assert list(bob.sources) == ["hw-1.py", "hw-2.py"]
+    assert skipped(download) == ["a_1_9_hw.py"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "student", "name", "shown"),
+    [
+        ("Ada Okafor_7301_assignsubmission_file_hw_1.py", "7301", "Ada Okafor", "hw_1.py"),
+        ("Ada Okafor_7301_assignsubmission_file_/hw1.py", "7301", "Ada Okafor", ""),
+        ("Ada Okafor_7301_assignsubmission_file/sub/hw1.py", "7301", "Ada Okafor", ""),
+        ("ML-hw-9/Participant_7301_assignsubmission_file/hw1.py", "7301", "Participant", ""),
+        ("Team 2_52_assignsubmission_file/hw1.py", "52", "Team 2", ""),
+        ("Default group_assignsubmission_file/hw1.py", "Default group", "Default group", ""),
+    ],
+)
+def test_moodle_names(read, entry, student, name, shown):
+    download = read([entry], "download.zip")
+    (work,) = download.works
+    assert (download.layout, work.student, work.name) == ("moodle", student, name)
+    assert list(work.sources) == [shown]
+
+
+def test_moodle_online_text(read):
+    text = "_assignsubmission_onlinetext/onlinetext.html"
+    download = read([f"A_1{text}", f"B_2{text}", "B_2_assignsubmission_file/hw.py"])
+    assert [bool(work.sources) for work in download.works] == [False, True]
+    assert skipped(download) == ["B_2_assignsubmission_onlinetext"]
+
+
+@pytest.mark.parametrize(
+    ("stamp", "hour"),
+    [
+        ("2026-10-03 18:00:00.000000 UTC\n", 18),
+        ("2026-10-03 18:00:00.000000 Europe/Oslo", 16),
+        ("2026-10-03 18:00:00", 18),
+        ("2026-10-03T18:00:00-04:00", 22),
+        ("", None),
+        ("2026-10-03 18:00:00 ../../etc", None),
+        ("2026-10-03 18:00:00 Mars/Olympus", None),
+    ],
+)
+def test_nbgrader_timestamps(read, stamp, hour):
+    download = read({"ada/warmup/warmup.ipynb": ONE, "ada/warmup/timestamp.txt": stamp})
+    (work,) = download.works
+    assert (download.layout, download.assignment) == ("nbgrader", "warmup")
+    assert work.submitted_at == (hour and datetime(2026, 10, 3, hour, tzinfo=UTC))
+    assert bool(work.flags) == (hour is None)
+
+
+NBGRADER = [
+    "nbgrader_config.py",
+    "source/warmup/warmup.ipynb",
+    "submitted/ada/warmup/warmup.ipynb",
+    "submitted/ada/forward/forward.ipynb",
+    "submitted/bob/forward/forward.ipynb",
+]
+
+
+def test_nbgrader_course_folder_with_an_assignment_chosen(read):
+    download = read(NBGRADER, assignment="warmup")
+    assert [work.entries for work in download.works] == [["ada/warmup"]]
+    assert skipped(download) == ["ada/forward", "bob/forward"]
+
+
+def test_nbgrader_with_several_assignments_and_none_chosen(read):
+    download = read(NBGRADER[2:])
+    assert download.assignment is None
+    assert [list(work.sources) for work in download.works] == [["forward", "warmup"], ["forward"]]
+
+
+def test_nbgrader_without_the_assignment(read):
+    with pytest.raises(BadInput, match="holds ps1, but no submission of warmup"):
+        read(["ada/ps1/timestamp.txt"], assignment="warmup")
