@@ -117,9 +117,12 @@ def read_gradebook(path: Path, title: str | None, course: Course) -> Gradebook:
 
 def _canvas(table: Table, title: str | None, course: Course) -> Gradebook:
     column = _canvas_column(table, title, course)
-    above = (row[column].strip() for row in table.rows if not table.cell(row, "ID"))
-    maximum = next((cell for cell in above if _number(cell)), "")
-    if not maximum:
+    # The points row has no ID, and unlike the row of posting policies it has a label.
+    labelled = (row for row in table.rows if row[0].strip() and not table.cell(row, "ID"))
+    maximum = next((row[column].strip() for row in labelled), "")
+    if maximum and _number(maximum) is None:
+        raise BadInput(f"{table.path}: the points possible, {maximum}, are not a plain number")
+    if not _number(maximum):
         table.flags.append(f"{table.path.name} gives no points possible, so scores are not scaled.")
     return Gradebook("canvas", table, Roster.of(table), column, maximum)
 
@@ -154,17 +157,18 @@ def _moodle(table: Table, title: str | None) -> Gradebook:
     if column is None:
         raise BadInput(f"{table.path} has no column {title or 'Grade'}; name it with --column")
     # In every language the identifier comes first, and the maximum follows the grade.
-    at = table.column("Maximum grade")
-    at = column + 1 if at is None else at
-    maxima = {cell.strip() for row in table.rows for cell in row[at : at + 1]} - {""}
-    if len(set(map(_number, maxima))) != 1 or not _number(min(maxima)):
-        raise BadInput(
-            f"{table.path} gives no maximum grade; set the grade type to Point in Moodle"
-        )
     roster = Roster.of(table)
     roster.participants = table.column("Identifier") or 0
     roster.id_columns.insert(0, roster.participants)
-    return Gradebook("moodle", table, roster, column, min(maxima))
+    at = table.column("Maximum grade") or column + 1
+    rows = (row for row in table.rows if roster.id(row, roster.participants).isdigit())
+    maxima = sorted({cell.strip() for row in rows for cell in row[at : at + 1]} - {""})
+    if len(set(map(_number, maxima))) != 1 or not _number(maxima[0]):
+        raise BadInput(
+            f"{table.path} must give one number as the maximum grade, and has "
+            f"{' and '.join(maxima[:2]) or 'none'}; Moodle's grade type must be Point"
+        )
+    return Gradebook("moodle", table, roster, column, maxima[0])
 
 
 def _number(cell: str) -> float | None:

@@ -72,11 +72,11 @@ class Policy(Settings):
 
     def check_fits(self, course: Course) -> None:
         if self.assignment != course.assignment:
-            if self.assignment:
-                fix = f"is for {self.assignment}; use it with --assignment {self.assignment}"
-            else:
-                fix = f'is for the whole course; add the line assignment = "{course.assignment}"'
-            raise BadInput(f"the policy {fix}")
+            raise BadInput(
+                f"the policy is for {self.assignment or 'the whole course'}, but this run grades "
+                f"{course.assignment or 'the whole course'}; make its `assignment` line and "
+                "--assignment agree"
+            )
         for each in self.overrides:
             most = course.todo(each.todo).points if each.todo else course.points
             if each.score > most:

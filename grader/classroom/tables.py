@@ -10,6 +10,8 @@ from pathlib import Path
 
 from grader.errors import BadInput
 
+_MOST_TITLE_ROWS = 50
+
 
 @dataclass
 class Table:
@@ -37,33 +39,33 @@ def simplified(title: str) -> str:
 def read_table(path: Path, is_header: Callable[[set[str]], bool], needs: str) -> Table:
     """Find the header, below any title rows, and with it the separator."""
     text, flags = _decoded(path)
-    found = []
-    for separator in ",;\t|":
-        spaced = re.search(f'{re.escape(separator)} +"(?![{re.escape(separator)}\\r\\n])', text)
-        stream = io.StringIO(text, newline="")
-        reader = csv.reader(stream, delimiter=separator, skipinitialspace=bool(spaced), strict=True)
-        try:
-            header = next((row for row in reader if is_header(set(map(simplified, row)))), None)
-        except csv.Error:
-            continue
-        if header:
-            found.append((header, reader))
+    lines = io.StringIO(text, newline="").readlines()
+    found = [
+        (header, number, separator)
+        for number, line in enumerate(lines[:_MOST_TITLE_ROWS], 1)
+        for separator in ",;\t|"
+        if is_header(set(map(simplified, header := _cells(line, separator))))
+    ]
     if not found:
         raise BadInput(f"{path} has no header row with {needs}")
-    header, reader = max(found, key=lambda pair: len(pair[0]))
+    header, start, separator = min(found, key=lambda each: (each[1], -len(each[0])))
+    is_spaced = any(title.startswith(" ") for title in header[1:])  # typed as "id, name"
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=is_spaced, strict=True)
     table = Table(path, header, flags=flags)
     try:
         for row in reader:
             if any(cell.strip() for cell in row[len(header) :]):
-                raise csv.Error(
-                    "more cells than the header has; put quotes around text with commas"
-                )
+                raise csv.Error("more cells than the header has; put text with commas in quotes")
             if any(cell.strip() for cell in row) and row != header:
                 table.rows.append((row + [""] * len(header))[: len(header)])
     except csv.Error as error:
         problem = str(error).replace("unexpected end of data", "a quote is never closed")
-        raise BadInput(f"{path}:{reader.line_num}: {problem}") from None
+        raise BadInput(f"{path}:{start + reader.line_num}: {problem}") from None
     return table
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator))
 
 
 def _decoded(path: Path) -> tuple[str, list[str]]:

@@ -132,8 +132,8 @@ def test_unknown_ids_are_flagged(apply):
         (DUE + OVERRIDE + "score = 1000", "1000 points"),
         (DUE + OVERRIDE + 'score = 1\ntodo = "4.1"', "no TODO 4.1"),
         (DUE + 2 * (OVERRIDE + "score = 1\n"), "two overrides"),
-        ('assignment = "forward"', "--assignment forward"),
-        ("", 'assignment = "warmup"'),
+        ('assignment = "forward"', "is for forward, but this run grades warmup"),
+        ("", "is for the whole course"),
     ],
 )
 def test_a_bad_policy_is_refused_with_the_cause(apply, text, cause):
