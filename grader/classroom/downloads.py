@@ -26,8 +26,6 @@ class Reader:
     known: set[str] = field(default_factory=set)
 
     def read(self, source: Path) -> Download:
-        if not os.path.exists(source):
-            raise BadInput(f"{source}: there is no such file or folder")
         path = source.resolve()
         if path == self.course.root and not (path / "submitted").is_dir():
             raise BadInput(f"{source} is the course itself; name a submission or a class")

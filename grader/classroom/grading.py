@@ -1,5 +1,6 @@
 """`grader grade` in steps: read the download, grade it, apply the policy, write the results."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,6 +46,8 @@ class Outcome:
 def grade_class(course: Course, request: Request, on_progress: Progress) -> Outcome:
     if course.is_handout:
         raise BadInput("this is a student handout, which has no hidden checks; use `grader check`")
+    if not os.path.exists(request.source):
+        raise BadInput(f"{request.source}: there is no such file or folder")
     roster = read_roster(request.roster) if request.roster else None
     policy = read_policy(request.policy) if request.policy else None
     sheet = read_gradebook(request.gradebook, request.column, course) if request.gradebook else None
@@ -66,7 +69,10 @@ def grade_class(course: Course, request: Request, on_progress: Progress) -> Outc
         replies = {work.reply: work.student for work in download.works if work.reply}
         extras = _fill(sheet, scores, replies) if sheet else {}
         changes = regrade.changes(regrade.read_previous(out / outputs.SCORES), scores)
-        files = outputs.write_results(out, scores, course, extras, replies)
+        try:
+            files = outputs.write_results(out, scores, course, extras, replies)
+        except OSError as error:  # a full disk, or grades.csv open in Excel
+            raise BadInput(f"cannot write {error.filename2 or out}: {error.strerror}") from None
     return Outcome(scores, reused, changes, files)
 
 

@@ -1,7 +1,6 @@
 """What the name of an entry in a download says about whose it is."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -89,14 +88,23 @@ def recognise(entries: list[Path], known: set[str]) -> tuple[Layout, dict[Path, 
     if by_moodle := {entry: label for entry in entries if (label := _moodle(entry))}:
         return "moodle", labels | by_moodle
     by_canvas = {entry: label for entry in entries if (label := _canvas(entry, known))}
-    files = [label for entry, label in by_canvas.items() if entry.is_file()]
-    others = labels.keys() - by_canvas.keys()
-    # cs_101_2026_ada.py and cs_101_2026_bob.py fit the pattern too, but share their "file id".
-    uploads = Counter((label.student, label.upload) for label in files if label.upload)
-    is_distinct = 2 * len(uploads) > uploads.total() or not uploads
-    if files and len(files) >= len(others) and is_distinct:
+    if _is_canvas(by_canvas, labels, known):
         return "canvas", labels | by_canvas
     return "class", labels
+
+
+def _is_canvas(by_canvas: dict[Path, Label], plain: dict[Path, Label], known: set[str]) -> bool:
+    """Other names fit Canvas's pattern too, and must not make one student of several."""
+    files = {entry: label for entry, label in by_canvas.items() if entry.is_file()}
+    ids = {label.student for label in files.values()}
+    if ids & known:
+        return True
+    uploads = [(label.student, label.upload) for label in files.values() if label.upload]
+    people = {(label.student, label.name) for label in files.values()}
+    is_consistent = len(set(uploads)) == len(uploads) and len(people) == len(ids)
+    others = plain.keys() - by_canvas.keys()
+    is_majority = not others or len(files.keys() & plain.keys()) > len(others)
+    return bool(files) and is_consistent and is_majority
 
 
 def without_repeat_mark(file_name: str) -> str:

@@ -20,8 +20,10 @@ def _moment(value: Any) -> datetime:
     try:
         if isinstance(value, str):
             value = (date if len(value) <= 10 else datetime).fromisoformat(value)
+        if not 1970 < value.year < 3000:
+            raise ValueError(value)  # would overflow in another zone
         return value if isinstance(value, datetime) else datetime.combine(value, time(23, 59, 59))
-    except (TypeError, ValueError):
+    except (AttributeError, ValueError):
         raise ValueError("write a date and time like 2026-10-03 23:59:00") from None
 
 
@@ -36,7 +38,7 @@ Text = Annotated[
 class Late(Settings):
     percent_per_day: Percent = 0
     max_percent: Percent = 100
-    grace_minutes: Amount = 0
+    grace_minutes: Annotated[Amount, Field(le=7 * 24 * 60)] = 0
 
 
 class ManualScore(Settings):
@@ -166,3 +168,5 @@ def read_policy(path: Path) -> Policy:
         return Policy.model_validate(read_toml(path))
     except ValidationError as error:
         raise BadInput.from_validation(path, error) from None
+    except OSError:  # zoneinfo took half a name, such as "Europe", for a file
+        raise BadInput(f'{path}: time_zone: give a whole name, like "Europe/Oslo"') from None

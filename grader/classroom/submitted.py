@@ -65,6 +65,8 @@ def _read_timestamp(path: Path, work: Work) -> None:
         clock, zone = re.split(r"\s+(?=[A-Za-z])|$", text, maxsplit=1)
         time = datetime.fromisoformat(clock)
         time = time.replace(tzinfo=time.tzinfo or ZoneInfo(zone or "UTC")).astimezone(UTC)
+        if not 1970 < time.year < 3000:
+            raise ValueError(time)  # would overflow in another zone
     except (OSError, ValueError, KeyError, OverflowError):
         work.flags.append(f"{path.parent.name}/timestamp.txt holds no time that can be read.")
     else:

@@ -48,9 +48,9 @@ def show_list(heading: str, lines: list[str], most: int = SHOWN) -> None:
         say("")
         say(f"{heading} ({len(lines)})", "yellow")
         for line in lines[:most]:
-            say(f"  {line}")
+            say(" ".join(line.split()), indent=2)
         if len(lines) > most:
-            say(f"  and {len(lines) - most} more; see report.html")
+            say(f"and {len(lines) - most} more; see report.html", indent=2)
 
 
 def show_files(out: Path, files: list[str]) -> None:
@@ -60,8 +60,7 @@ def show_files(out: Path, files: list[str]) -> None:
 
 
 def _who(each: Submission) -> str:
-    named = f"{each.name} ({each.student})" if each.name not in ("", each.student) else each.student
-    return " ".join(named.split())
+    return f"{each.name} ({each.student})" if each.name not in ("", each.student) else each.student
 
 
 def change_line(before: Submission | None, after: Submission | None, why: str) -> str:

@@ -63,6 +63,7 @@ def skipped(download):
         ["Copy of part1_layout (2).py", "README.md"],
         ["part1_layout.py", "my_trial.py", "old/part1_layout.py", "backup/part1_layout.py"],
         {"part1_layout.py": ONE, "mylib.py": "", "plots.py": "", "data/x.csv": ""},
+        ["part1_layout.py", "run_2026_10_03.py", "IMG_20_1_a.png", "IMG_20_2_b.png"],
         ["warmup.ipynb"],
         ["hw1.py"],
         {"hw.py": "import tricks\n" + ONE, "tricks.py": ONE},
@@ -108,6 +109,7 @@ def test_a_folder_of_loose_files_is_a_class_even_if_their_answers_differ(read):
         (["hw1/part1_layout.py", "hw2/part1_layout.py"], ["hw1", "hw2"], []),
         (["warmup_ada.ipynb", "warmup_bob.ipynb"], ["warmup_ada", "warmup_bob"], []),
         (["cs_1_26_ada.py", "cs_1_26_bob.py"], ["cs_1_26_ada", "cs_1_26_bob"], []),
+        (["al_26_1_hw.py", "bo_26_2_hw.py"], ["al_26_1_hw", "bo_26_2_hw"], []),
         (["ada/warmup/hw.py", "bob/warmup/hw.py"], ["ada", "bob"], []),
         (["ada/x/timestamp.txt", "bob/hw.py"], ["ada", "bob"], []),
         (["李明 O'Neil, Jr/hw.py", "007/hw.py"], ["007", "李明 O'Neil, Jr"], []),
@@ -190,7 +192,7 @@ def test_the_roster_settles_a_canvas_groups_number(read):
 
 def test_canvas_text_entries_and_files_added_by_hand(read):
     files = ["a_1_link.html", "b_2_text.html", "b_2_20_hw.py", "c_3_30_hw.pdf", "zoe.py"]
-    download = read(files)
+    download = read(files, known=["1", "2", "3"])
     assert students(download) == ["1", "2", "3", "zoe"]
     assert "no file handed in" in download.works[0].problem
     assert skipped(download) == ["b_2_text.html"]
@@ -238,6 +240,7 @@ def test_moodle_online_text(read):
         ("2026-10-03 18:00:00", 18),
         ("2026-10-03T18:00:00-04:00", 22),
         ("", None),
+        ("0001-01-01 00:00:00 UTC", None),
         ("2026-10-03 18:00:00 ../../etc", None),
         ("2026-10-03 18:00:00 Mars/Olympus", None),
     ],
