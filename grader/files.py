@@ -38,3 +38,9 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path} is not valid TOML: {error}") from None
+
+
+def shown(path: Path) -> str:
+    """A path as short as it can be from the working folder."""
+    here, there = Path.cwd().resolve(), path.resolve()
+    return (there.relative_to(here) if there.is_relative_to(here) else path).as_posix()

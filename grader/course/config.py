@@ -108,6 +108,10 @@ class Course(Settings):
         known = ", ".join(todo.id for todo in self.todos)
         raise BadInput(f"there is no TODO {todo_id}; choose from {known}")
 
+    def names_behind(self, todo: Todo) -> list[str]:
+        """The answers that an item is scored on: its own, or those of the TODOs that it joins."""
+        return [*todo.names, *(name for need in todo.needs for name in self.todo(need).names)]
+
     def select(self, assignment: str | None) -> Self:
         """The course cut down to one assignment; with None, the whole of it."""
         if assignment is None:
@@ -125,11 +129,16 @@ class Course(Settings):
         return self.model_copy(update=update)
 
 
+def packaged_course() -> Path:
+    """The course that came with this code: inside an installed package, or beside a checkout's."""
+    return PACKAGED_COURSE if PACKAGED_COURSE.is_dir() else Path(__file__).parents[2]
+
+
 def load_course(folder: Path | None = None) -> Course:
     """The course in `folder`; else the nearest at or above the working folder; else our own."""
     if folder is None:
-        places = [Path.cwd(), *Path.cwd().parents, PACKAGED_COURSE, Path(__file__).parents[2]]
-        folder = next((place for place in places if (place / "course.toml").is_file()), Path.cwd())
+        above = [Path.cwd(), *Path.cwd().parents]
+        folder = next((p for p in above if (p / "course.toml").is_file()), packaged_course())
     path = folder / "course.toml"
     try:
         course = Course.model_validate(read_toml(path) | {"root": folder.resolve()})

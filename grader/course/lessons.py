@@ -29,7 +29,7 @@ def solution_path(course: Course, part: str) -> Path:
 
 def functions(source: str) -> dict[str, ast.FunctionDef]:
     """Top-level functions and methods, under the names that course.toml uses."""
-    found = {}
+    found: dict[str, ast.FunctionDef] = {}
     for node in ast.parse(source).body:
         prefix, members = (
             (f"{node.name}.", node.body) if isinstance(node, ast.ClassDef) else ("", [node])

@@ -1,0 +1,39 @@
+"""A failed check, as data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Clue:
+    """How an answer went wrong in one check, in a form that does not depend on its spelling."""
+
+    kind: str
+    numbers: tuple[float, ...] = ()
+    tolerance: float = 0
+
+    def matches(self, other: "Clue") -> bool:
+        if (self.kind, len(self.numbers)) != (other.kind, len(other.numbers)):
+            return False
+        pairs = zip(self.numbers, other.numbers, strict=True)
+        return all(abs(ours - theirs) <= self.tolerance for ours, theirs in pairs)
+
+
+class Mismatch(AssertionError):
+    """`mistake` names a general mistake, when what was seen is proof of one."""
+
+    def __init__(
+        self, message: str, clue: Clue | None = None, mistake: str | None = None, place: str = ""
+    ) -> None:
+        super().__init__(message)
+        self.clue = clue or Clue(message)
+        self.mistake = mistake
+        self.place = place
+
+
+def sketch(kind: str, values: np.ndarray) -> Clue:
+    """Four fixed projections of an array: enough to know it again, too few to rebuild it."""
+    flat = np.arcsinh(np.nan_to_num(values.ravel(), nan=7.0, posinf=9.0, neginf=-9.0))
+    weights = np.sin(np.outer([1.1, 2.3, 3.7, 5.9], np.arange(1, flat.size + 1) ** 1.5))
+    return Clue(kind, tuple((weights @ flat).tolist()), 1e-3 * float(np.linalg.norm(flat)))
