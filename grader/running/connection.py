@@ -1,0 +1,119 @@
+"""The judge's end of one worker process. It watches the worker's limits while it waits."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+from grader.course.config import Limits
+from grader.results import Isolation
+from grader.running.faults import Faulted
+from grader.running.launcher import STARTUP_SECONDS, Launcher
+from grader.worker import wire
+from grader.worker.scratch import is_overfull
+
+TICK_SECONDS = 0.05
+MAX_THREADS = 256
+
+# Told the seconds of CPU time, of waiting and of the clock since it was last told; may raise.
+Meter = Callable[[float, float, float], None]
+
+
+class Ended(Exception):
+    """The worker closed its channel, which usually means that it died."""
+
+
+class Connection:
+    def __init__(self, launcher: Launcher, limits: Limits, meter: Meter) -> None:
+        self.launcher, self.limits, self.meter = launcher, limits, meter
+        self.channel, self.scratch = launcher.start()
+        self.buffer = bytearray()
+        self.channel.settimeout(STARTUP_SECONDS)
+        # The greeting can be believed: the worker has no student code yet.
+        while (greeting := self._take_message()) is None:
+            if not (chunk := self.channel.recv(4096)):
+                raise RuntimeError("a worker ended before it had started")
+            self.buffer += chunk
+        self.isolation: Isolation = greeting["isolation"]
+        self.process = psutil.Process(greeting["pid"])
+        self.base_memory = self.process.memory_info().rss
+        self.cpu_seconds = 0.0
+        self.last_tick = time.monotonic()
+        self.channel.settimeout(TICK_SECONDS)
+
+    def send(self, message: bytes) -> None:
+        self.last_tick = time.monotonic()
+        unsent = memoryview(message)
+        while unsent:
+            try:
+                unsent = unsent[self.channel.send(unsent) :]
+            except TimeoutError:
+                pass
+            except OSError:
+                raise Ended from None
+            self._tick()
+
+    def receive(self) -> dict[str, Any]:
+        while (message := self._take_message()) is None:
+            try:
+                chunk = self.channel.recv(2**18)
+            except TimeoutError:
+                chunk = None
+            except OSError:
+                raise Ended from None
+            if chunk == b"":
+                raise Ended
+            self.buffer += chunk or b""
+            self._tick()
+        return message
+
+    def check_scratch(self) -> None:
+        if is_overfull(self.scratch, self.limits.scratch_mb * 2**20):
+            raise Faulted("disk")
+
+    def close(self, has_ended: bool = False) -> int:
+        """End the worker and give its exit status."""
+        deadline = time.monotonic() + 1
+        with suppress(psutil.Error):  # let it finish dying, or our own kill would be its status
+            while has_ended and time.monotonic() < deadline and self.process.status() != "zombie":
+                time.sleep(0.002)
+        status = self.launcher.stop()
+        self.channel.close()
+        return status
+
+    def _take_message(self) -> dict[str, Any] | None:
+        if len(self.buffer) < wire.LENGTHS.size:
+            return None
+        try:
+            if len(self.buffer) < (size := wire.message_size(self.buffer)):
+                return None
+            message = wire.decode(bytes(self.buffer[:size]))
+        except wire.WireError:
+            raise Faulted("protocol") from None
+        del self.buffer[:size]
+        if not isinstance(message, dict):
+            raise Faulted("protocol")
+        return message
+
+    def _tick(self) -> None:
+        elapsed = time.monotonic() - self.last_tick
+        if elapsed < TICK_SECONDS:
+            return
+        self.last_tick += elapsed
+        try:
+            with self.process.oneshot():
+                cpu_seconds = sum(self.process.cpu_times()[:2])
+                is_waiting = self.process.status() in ("sleeping", "stopped")
+                growth = self.process.memory_info().rss - self.base_memory
+                threads = self.process.num_threads()
+        except psutil.Error:
+            raise Ended from None
+        # Calls shorter than a tick are never metered, so their CPU time is not this call's.
+        used = min(cpu_seconds - self.cpu_seconds, elapsed)
+        self.cpu_seconds = cpu_seconds
+        if growth > self.limits.memory_mb * 2**20 or threads > MAX_THREADS:
+            raise Faulted("memory")
+        self.check_scratch()
+        self.meter(used, (elapsed - used) * is_waiting, elapsed)

@@ -1,0 +1,32 @@
+"""The ways in which an answer can stop without a result, and how each is worded."""
+
+from grader.course.config import Limits
+from grader.results import Fault, ItemStatus
+
+_WORDING: dict[Fault, str] = {
+    "cpu_time": "used up its CPU time ({call_seconds:g} s a call). Is there an endless loop?",
+    "waiting": "waited for over {call_seconds:g} s. Does it sleep, or wait for something?",
+    "budget": "was stopped: the submission had used up its {submission_seconds:g} s.",
+    "exit": "ended the Python process. Remove any call of exit() or quit().",
+    "signal": "crashed the Python process, as a segmentation fault does.",
+    "memory": "ran out of memory ({memory_mb:g} MB).",
+    "output": "printed far too much. Is there a print in an endless loop?",
+    "disk": "filled its folder for temporary files ({scratch_mb:g} MB).",
+    "result_size": "returned a result that is far too large to be right.",
+    "protocol": "interfered with the grader's connection.",
+}
+
+
+class Faulted(Exception):
+    def __init__(self, kind: Fault, place: str = "") -> None:
+        super().__init__(kind)
+        self.kind: Fault = kind
+        self.place = place
+
+    @property
+    def status(self) -> ItemStatus:
+        return "timeout" if self.kind in ("cpu_time", "waiting", "budget") else "crashed"
+
+    def wording(self, limits: Limits) -> str:
+        """What happened, as the end of a sentence about the code."""
+        return _WORDING[self.kind].format(**dict(limits))
