@@ -1,0 +1,78 @@
+"""Functions that run in the worker, beside the student's code, and report plain data.
+
+Student code can see everything here, so nothing here is an answer.
+"""
+
+import numpy as np
+import torch
+from torch import nn
+
+
+def _gradient(out, weight, upstream):
+    if not (isinstance(out, torch.Tensor) and out.requires_grad and weight.requires_grad):
+        return None
+    if upstream is None or out.shape != upstream.shape:
+        return None
+    [gradient] = torch.autograd.grad((out * upstream).sum(), weight, allow_unused=True)
+    return None if gradient is None else gradient.to_dense()
+
+
+def built_embedding(embed_official, ids, vocab_size, hidden_dim, upstream=None):
+    result = embed_official(ids, vocab_size, hidden_dim)
+    report = {"result": result}
+    if isinstance(result, tuple | list) and len(result) == 2:
+        layer, out = result
+        report["first"] = type(layer).__name__
+        if isinstance(layer, nn.Embedding):
+            options = ("padding_idx", "max_norm")
+            report["weight"] = layer.weight
+            report["options"] = [name for name in options if getattr(layer, name) is not None]
+            report["trainable"] = any(each.requires_grad for each in layer.parameters())
+            report["gradient"] = _gradient(out, layer.weight, upstream)
+    return report
+
+
+def lookup_by_hand(embed_manual, table, ids, upstream=None):
+    layer = nn.Embedding.from_pretrained(table, freeze=False)
+    weight, before = layer.weight, table.clone()
+    out = embed_manual(layer, ids)
+    untouched = layer.weight is weight and weight.requires_grad and weight.grad is None
+    return {
+        "out": out,
+        "gradient": _gradient(out, weight, upstream),
+        "untouched": untouched and weight.dtype == before.dtype and torch.equal(weight, before),
+    }
+
+
+def saved_by(function, x, weight, bias):
+    """The tensors that a forward pass leaves for its backward pass."""
+    out = function.apply(x, weight, bias)
+    first = out[0] if isinstance(out, tuple) else out
+    saved = getattr(getattr(first, "grad_fn", None), "saved_tensors", ())
+    return [each if each is None else each.to(torch.float64) for each in saved]
+
+
+def initialised_twice(initialize_parameters, layer_dims):
+    """The second of two calls, after training has changed what the first one returned."""
+    for values in initialize_parameters(layer_dims, 1).values():
+        values += 1
+    return initialize_parameters(layer_dims, 1)
+
+
+# Elementwise activations that differ from each other, and from all those of Part 4.
+
+
+def softsign(z):
+    return z / (1 + np.abs(z))
+
+
+def wave(z):
+    return np.sin(z)
+
+
+def bend(z):
+    return np.arcsinh(z) - 0.5
+
+
+def shift(z):
+    return z + 0.25
