@@ -1,0 +1,105 @@
+# %% [markdown]
+# # Part 1: From an image to a sequence
+#
+# A convolution works on a batch of images shaped `[B, C, H, W]`: batch,
+# channels, height, width. A Transformer works on a batch of sequences shaped
+# `[B, L, C]`: batch, tokens, features. To feed one into the other, make each
+# pixel a token whose features are that pixel's channels.
+#
+# You will do this twice: with torch alone, then with einops.
+
+# %%
+import einops
+import torch
+
+# %% [markdown]
+# ## TODO 1.1: with torch alone
+#
+# Number the pixels as you read a page, left to right and then down. Pixel
+# `(h, w)` becomes token `h*W + w`, and takes all its channels along:
+#
+#     out[b, h*W + w, c] = x[b, c, h, w]
+#
+# Here is one image with C = 2, H = 2 and W = 3:
+#
+#     channel 0     channel 1
+#     0  1  2       6  7  8
+#     3  4  5       9 10 11
+#
+# Its top left pixel has the channels 0 and 6, so that is the first token.
+#
+#     wanted          [0, 6] [1, 7] [2, 8] [3, 9] [4, 10] [ 5, 11]
+#     reshape alone   [0, 1] [2, 3] [4, 5] [6, 7] [8,  9] [10, 11]
+#
+# A reshape alone gives the right shape and the wrong values, and no error
+# warns you. It reads the values in order, last axis fastest, and only cuts
+# them into new rows. So its "tokens" are neighbouring pixels of one channel.
+#
+# Two kinds of operation are easy to confuse:
+#
+# - `reshape`, `view` and `flatten` merge or split neighbouring axes. They
+#   never change the order in which the values are read.
+# - `permute`, `transpose` and `movedim` reorder the axes. `permute` takes the
+#   old axis numbers in their new order: if `t` is `[5, 6, 7]`, then
+#   `t.permute(2, 0, 1)` is `[7, 5, 6]`.
+#
+# Reordering axes moves nothing in memory, so the result is often
+# *non-contiguous*: its values are not stored in reading order. `view` may
+# refuse such a tensor, while `reshape` makes a copy when it has to.
+
+
+# %%
+def flatten_native(x: torch.Tensor) -> torch.Tensor:
+    """Turn images [B, C, H, W] into tokens [B, H*W, C], without einops.
+
+    Set `x_native`: its token h*W + w holds the channels of pixel (h, w).
+
+    Axes have any size, 1 included, and x may be non-contiguous. The result
+    keeps x's dtype (float or integer), and gradients flow back to x.
+    Leave x unchanged.
+    """
+    # TODO 1.1: replace the next line with your code.
+    raise NotImplementedError("TODO 1.1")
+    return x_native
+
+
+# %% [markdown]
+# In a notebook, the next cell draws where each value goes. It works before you
+# have an answer, and adds a panel for yours once you do.
+
+# %% active="ipynb"
+# drills.show("pixel_paths")
+
+# %% [markdown]
+# ## TODO 1.2: with einops
+#
+# Axis numbers are easy to get wrong and hard to read. `einops.rearrange` takes
+# a pattern instead: names for the input's axes, an arrow, and the same names
+# as the output should have them. Parentheses merge axes into one, and inside
+# them the last name changes fastest.
+#
+# For `t = [[0, 1, 2], [3, 4, 5]]`:
+#
+#     einops.rearrange(t, "row col -> col row")     [[0, 3], [1, 4], [2, 5]]
+#     einops.rearrange(t, "row col -> (row col)")   [0, 1, 2, 3, 4, 5]
+#     einops.rearrange(t, "row col -> (col row)")   [0, 3, 1, 4, 2, 5]
+#
+# The goal is the same as before, and one pattern can both reorder and merge:
+#
+#     out[b, h*W + w, c] = x[b, c, h, w]
+
+
+# %%
+def flatten_einops(x: torch.Tensor) -> torch.Tensor:
+    """Turn images [B, C, H, W] into tokens [B, H*W, C], with einops.
+
+    Set `x_einops`: its token h*W + w holds the channels of pixel (h, w).
+    Let einops do the rearranging.
+
+    Axes have any size, 1 included, and x may be non-contiguous. The result
+    keeps x's dtype (float or integer), and gradients flow back to x.
+    Leave x unchanged.
+    """
+    # TODO 1.2: replace the next line with your code.
+    raise NotImplementedError("TODO 1.2")
+    return x_einops

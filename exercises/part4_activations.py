@@ -1,0 +1,220 @@
+# %% [markdown]
+# # Part 4: Activation functions
+#
+# A linear map of a linear map is still a linear map, so depth alone gains
+# nothing. An *activation function* between the layers bends each number on
+# its own, and that lets a network draw curves.
+#
+# Its derivative matters as much as its value: on the way back, a gradient is
+# multiplied by it once in every layer. Each derivative here takes the same
+# `z` as its function (the *pre-activation*), not the function's output.
+#
+# This part uses NumPy alone. Work on whole arrays: Python's `max`, `if` and
+# `math` handle one number at a time. Build a new array for each result, since
+# the caller still needs `z`.
+
+# %%
+import numpy as np
+
+# %% [markdown]
+# ## TODO 4.1: ReLU
+#
+# The rectified linear unit keeps positive numbers and turns the rest into 0.
+#
+#     f(z) = z if z > 0, else 0          f'(z) = 1 if z > 0, else 0
+#
+#     z       -2    0    3
+#     f(z)     0    0    3
+#     f'(z)    0    0    1
+#
+# A slope of 1 hands a gradient back at full strength, however deep the
+# network. The price is the *dead ReLU*: a neuron whose `z` is negative for
+# every sample gets no gradient at all, and so stops learning.
+#
+# A NumPy comparison gives bools, which do not add up like numbers: in an
+# array, `True + True` is `True`. A derivative must hold numbers.
+
+
+# %%
+def relu(z: np.ndarray) -> np.ndarray:
+    """Return the ReLU of each element, as an array of z's shape.
+
+    z is a float64 array with one or more axes, of any sizes and memory
+    layout. Keep float64 precision, call no torch, and leave z unchanged.
+    """
+    # TODO 4.1: replace the next line with your code.
+    raise NotImplementedError("TODO 4.1")
+
+
+def relu_derivative(z: np.ndarray) -> np.ndarray:
+    """Return the ReLU's slope at each element, under the same rules as relu.
+
+    The slope at 0 is 0. The result holds numbers (float or int), not bools.
+    """
+    # TODO 4.1: replace the next line with your code.
+    raise NotImplementedError("TODO 4.1")
+
+
+# %% [markdown]
+# ## TODO 4.2: sigmoid
+#
+# The sigmoid squeezes any number into the range from 0 to 1, so a network's
+# last layer can use it to give a probability.
+#
+#     f(z) = 1 / (1 + e^(-z))            f'(z) = f(z) (1 - f(z))
+#
+#     z       -2        0       2
+#     f(z)     0.1192   0.5     0.8808
+#     f'(z)    0.1050   0.25    0.1050
+#
+# Its slope is never above 0.25. Twenty layers of it multiply a gradient by at
+# most 0.25^20, about 9e-13, so the first layers hardly learn. This *vanishing
+# gradient* is why hidden layers seldom use it.
+#
+# Typed as it stands, the formula has a flaw. At `z = -1000` it needs e^1000,
+# but float64 overflows past e^709.78 (and float32 past e^88.72), and NumPy
+# warns. Keep the exponent from growing that large: either limit `z` to a range
+# outside which the sigmoid is flat anyway, or rewrite the formula. Note that
+# `np.where` computes both of its branches for every element before it chooses.
+
+
+# %%
+def sigmoid(z: np.ndarray) -> np.ndarray:
+    """Return the sigmoid of each element, as an array of z's shape.
+
+    It is right, with no NumPy RuntimeWarning, for z from -1000 to 1000.
+
+    z is a float64 array with one or more axes, of any sizes and memory
+    layout. Keep float64 precision, call no torch, and leave z unchanged.
+    """
+    # TODO 4.2: replace the next line with your code.
+    raise NotImplementedError("TODO 4.2")
+
+
+def sigmoid_derivative(z: np.ndarray) -> np.ndarray:
+    """Return the sigmoid's slope at each element of z, the pre-activation.
+
+    The range and the rules are the same as for sigmoid.
+    """
+    # TODO 4.2: replace the next line with your code.
+    raise NotImplementedError("TODO 4.2")
+
+
+# %% [markdown]
+# ## TODO 4.3: tanh
+#
+# The hyperbolic tangent has the sigmoid's S shape, but runs from -1 to 1.
+#
+#     f(z) = (e^z - e^(-z)) / (e^z + e^(-z))          f'(z) = 1 - f(z)^2
+#
+#     z       -1        0     2
+#     f(z)    -0.7616   0     0.9640
+#     f'(z)    0.4200   1     0.0707
+#
+# Its outputs are *zero-centred*. A sigmoid's are all positive, so one sample
+# pushes all the weights of a neuron in the next layer the same way, and
+# training zigzags. Outputs of both signs avoid that. Far from 0, though, tanh
+# is flat too, and gradients still vanish.
+#
+# At `z = 1000` the fraction is infinity over infinity, which gives `nan`. You
+# may use any NumPy function, so look for a safe one before building your own.
+
+
+# %%
+def tanh(z: np.ndarray) -> np.ndarray:
+    """Return the tanh of each element, as an array of z's shape.
+
+    It is right, with no NumPy RuntimeWarning, for z from -1000 to 1000.
+
+    z is a float64 array with one or more axes, of any sizes and memory
+    layout. Keep float64 precision, call no torch, and leave z unchanged.
+    """
+    # TODO 4.3: replace the next line with your code.
+    raise NotImplementedError("TODO 4.3")
+
+
+def tanh_derivative(z: np.ndarray) -> np.ndarray:
+    """Return the slope of tanh at each element of z, the pre-activation.
+
+    The range and the rules are the same as for tanh.
+    """
+    # TODO 4.3: replace the next line with your code.
+    raise NotImplementedError("TODO 4.3")
+
+
+# %% [markdown]
+# ## TODO 4.4: leaky ReLU
+#
+# Give the ReLU's flat side a small slope, and some gradient always gets
+# through: a neuron that is off for every sample can still recover.
+#
+#     f(z) = z if z > 0, else slope * z       f'(z) = 1 if z > 0, else slope
+#
+# With `slope = 0.1`:
+#
+#     z       -2     -0.5     3
+#     f(z)    -0.2   -0.05    3
+#     f'(z)    0.1    0.1     1
+
+
+# %%
+def leaky_relu(z: np.ndarray, slope: float = 0.01) -> np.ndarray:
+    """Return the leaky ReLU of each element, as an array of z's shape.
+
+    Any 0 <= slope < 1 may be given, by position or keyword (default 0.01).
+
+    z is a float64 array with one or more axes, of any sizes and memory
+    layout. Keep float64 precision, call no torch, and leave z unchanged.
+    """
+    # TODO 4.4: replace the next line with your code.
+    raise NotImplementedError("TODO 4.4")
+
+
+def leaky_relu_derivative(z: np.ndarray, slope: float = 0.01) -> np.ndarray:
+    """Return the derivative at each element, under the rules of leaky_relu.
+
+    At exactly 0, either side's derivative counts: `slope` or 1.
+    """
+    # TODO 4.4: replace the next line with your code.
+    raise NotImplementedError("TODO 4.4")
+
+
+# %% [markdown]
+# ## TODO 4.5: GELU
+#
+# A ReLU lets all of `z` through, or none. The Gaussian error linear unit, used
+# in BERT and GPT-2, opens its gate gradually. It multiplies `z` by the chance
+# that a standard normal number is below `z`. That chance needs the error
+# function, erf, which NumPy lacks, so use the usual approximation:
+#
+#     u    = sqrt(2 / pi) (z + 0.044715 z^3)
+#     f(z) = (z / 2) (1 + tanh u)
+#
+#     z       -1        0     1        2
+#     f(z)    -0.1588   0     0.8412   1.9546
+#
+# The two forms differ by less than 0.0005, but the checks can tell them
+# apart. Unlike the other curves, GELU dips a little before it rises.
+
+
+# %%
+def gelu_approximate(z: np.ndarray) -> np.ndarray:
+    """Return the GELU of each element, as an array of z's shape.
+
+    Use the tanh form, not the erf form. It is right for z from -1000 to 1000.
+
+    z is a float64 array with one or more axes, of any sizes and memory
+    layout. Keep float64 precision, call no torch, and leave z unchanged.
+    """
+    # TODO 4.5: replace the next line with your code.
+    raise NotImplementedError("TODO 4.5")
+
+
+# %% [markdown]
+# ## The curves side by side
+#
+# For each function, ask where its derivative is close to 0. A neuron whose `z`
+# sits there learns almost nothing. In a notebook, the next cell draws yours.
+
+# %% active="ipynb"
+# drills.show("activation_curves")

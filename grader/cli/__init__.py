@@ -1,0 +1,49 @@
+"""The `grader` command. A command imports what it needs when it runs, so --help is instant."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import NoReturn
+
+import click
+
+from grader.errors import BadInput
+from grader.reports.console import complain
+
+# A student's handout carries only the first of these modules.
+COMMANDS = {
+    "student": ["check", "watch", "hint", "reset", "submit"],
+    "grade": ["grade"],
+    "release": ["release"],
+    "authoring": ["verify", "generate", "new", "init"],
+}
+
+
+def _group() -> click.Group:
+    group = click.Group("grader", help="Check, grade and release the exercises of a course.")
+    for module, names in COMMANDS.items():
+        if find_spec(f"{__name__}.{module}"):
+            for name in names:
+                group.add_command(getattr(import_module(f"{__name__}.{module}"), name))
+    return group
+
+
+def main() -> NoReturn:
+    # The checks' arrays are tiny, and a thread pool started before a fork hangs the child.
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    try:
+        status = _group().main(prog_name="grader", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        status = 2
+    except click.ClickException as error:
+        complain(error.format_message())
+        status = 2
+    except (BadInput, OSError) as error:
+        complain(str(error))
+        status = 2
+    except (click.Abort, KeyboardInterrupt):
+        complain("interrupted")
+        status = 130
+    sys.exit(status or 0)

@@ -1,0 +1,101 @@
+"""grader verify, generate, new and init"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from grader.cli.options import course_option
+from grader.errors import BadInput
+from grader.files import shown
+from grader.reports.console import say
+
+if TYPE_CHECKING:
+    from grader.course.config import Course
+
+
+def _own_course(folder: Path | None) -> "Course":
+    """A course to write in: never the copy inside the installed package."""
+    from grader.course.config import PACKAGED_COURSE, load_course
+
+    course = load_course(folder)
+    if course.root == PACKAGED_COURSE.resolve():
+        raise BadInput("there is no course.toml here; `grader init DIR` makes a course of your own")
+    return course
+
+
+@click.command()
+@click.option("--part", metavar="NAME", help="Try only this part's answers, which is quicker.")
+@course_option
+def verify(part: str | None, course_folder: Path | None) -> None:
+    """Prove that right answers pass, that stubs and mistakes do not, and that nothing leaks."""
+    from grader.course.config import load_course
+
+    course = load_course(course_folder)
+    if part and part not in course.parts:
+        raise BadInput(f"there is no part {part}; choose from {', '.join(course.parts)}")
+
+    from grader.authoring.verify import verify as find_flaws
+
+    flaws, bank = find_flaws(course, [part] if part else course.parts)
+    for flaw in flaws:
+        say(shown(flaw.path) + (f":{flaw.line}" if flaw.line else ""), "red")
+        say(f"{flaw.rule[0].upper()}{flaw.rule[1:].rstrip('.')}.\nFix: {flaw.fix}.", indent=2)
+    if flaws:
+        say(f"\nNot sound: {len(flaws)} to mend.", "bold")
+        raise SystemExit(1)
+    right = sum(answer.is_right for answer in bank)
+    say(
+        f"Sound: the solutions and {right} other right answers pass, the stubs score 0, "
+        f"and {len(bank) - right} mistakes are caught.",
+        "green",
+    )
+
+
+@click.command()
+@click.option("--check", is_flag=True, help="Write nothing; fail if exercises/ differs.")
+@course_option
+def generate(check: bool, course_folder: Path | None) -> None:
+    """Write the stubs in exercises/ from solutions/. Edited files are left alone."""
+    from grader.authoring import exercises
+
+    course = _own_course(course_folder)
+    if check:
+        drifted = exercises.drifted(course)
+        for path in drifted:
+            say(f"{shown(path)} is not the stub of its solution; run `grader generate`.", "red")
+        raise SystemExit(1 if drifted else 0)
+    written, edited = exercises.generate(course)
+    for path in written:
+        say(f"Wrote {shown(path)}")
+    for path in edited:
+        say(f"Kept {shown(path)}: it has been edited. Move it away to get a new stub.", "yellow")
+    if not written and not edited:
+        say("exercises/ is up to date.")
+
+
+@click.command()
+@click.argument("part")
+@click.argument("functions", nargs=-1)
+@click.option("--assignment", metavar="NAME", help="Its assignment, old or new. Default: the last.")
+@course_option
+def new(
+    part: str, functions: tuple[str, ...], assignment: str | None, course_folder: Path | None
+) -> None:
+    """Add PART, such as part7_attention, with a sample TODO for each of FUNCTIONS."""
+    from grader.authoring.scaffold import new_part
+
+    for path in new_part(_own_course(course_folder), part, assignment, functions):
+        say(f"Wrote {shown(path)}")
+    say(f"\nEdit the sample, then run: grader generate && grader verify --part {part}", "bold")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+def init(folder: Path) -> None:
+    """Copy the course into DIR, with a new private seed, ready to grade and edit."""
+    from grader.authoring.scaffold import init_course
+
+    init_course(folder)
+    say(f"The course is in {shown(folder)}. Keep it private: it holds the solutions and the seed.")
+    say("From there, try: grader grade examples/class --assignment warmup")

@@ -1,0 +1,66 @@
+"""Text for a terminal: wrapped, coloured only where that helps, and safe whatever it holds."""
+
+import shutil
+import sys
+import textwrap
+import unicodedata
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+MAX_WIDTH = 100
+ASCII_FORMS = str.maketrans({"✓": "+", "✗": "x", "○": "o", "█": "#", "░": "-"})
+
+
+def console(stream: TextIO | None = None) -> "Console":
+    from rich.console import Console
+
+    return Console(file=stream, force_jupyter=False, highlight=False, markup=False, emoji=False)
+
+
+def say(text: str = "", style: str = "", indent: int = 0) -> None:
+    _write(sys.stdout, _wrapped(text, indent), style)
+
+
+def warn(text: str) -> None:
+    _write(sys.stderr, _wrapped(text, 0), "yellow")
+
+
+def complain(text: str) -> None:
+    """Why a command cannot run, on one line however long."""
+    _write(sys.stderr, f"grader: {' '.join(text.splitlines())}", "red")
+
+
+def isolation_notice(isolation: str) -> str:
+    notices = {
+        "user": "No sandbox here: student code ran as an unprivileged user. It could read any file "
+        "that every user may read, so keep the course and the submissions in private folders.",
+        "process": "No sandbox here: student code ran in its own process, but with your rights. "
+        "It could read the solutions and the hidden checks, and change your files.",
+    }
+    return notices.get(isolation, "")
+
+
+def _wrapped(text: str, indent: int) -> str:
+    width = min(shutil.get_terminal_size().columns, MAX_WIDTH) if sys.stdout.isatty() else 80
+    lines = []
+    for line in text.split("\n"):
+        margin = " " * (indent + len(line) - len(line.lstrip(" ")))
+        wrapper = textwrap.TextWrapper(max(width, 40), margin, margin, break_on_hyphens=False)
+        wrapper.break_long_words = False  # a path must stay whole to be copied
+        lines.append(wrapper.fill(line.lstrip(" ")))
+    return "\n".join(lines)
+
+
+def _write(stream: TextIO, text: str, style: str) -> None:
+    # Students' text may hold escape sequences, which would act on the reader's terminal.
+    text = "".join(c for c in text if c == "\n" or unicodedata.category(c) != "Cc")
+    encoding = stream.encoding or "utf-8"
+    if not encoding.lower().startswith("utf"):
+        text = text.translate(ASCII_FORMS)
+    text = text.encode(encoding, "backslashreplace").decode(encoding)
+    if style and stream.isatty():
+        console(stream).print(text, style=style, soft_wrap=True)
+    else:
+        print(text, file=stream, flush=True)

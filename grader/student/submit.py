@@ -1,0 +1,41 @@
+"""Pack a student's work, and check the very zip that they will hand in."""
+
+import io
+import zipfile
+from pathlib import Path
+
+from grader.course.config import Course
+from grader.errors import BadInput, Unreadable
+from grader.files import write_atomically
+from grader.intake import read_program
+from grader.results import Submission
+from grader.student.check import check_tree, find_tree
+
+
+def pack(course: Course, tree: Path | None, out: Path) -> tuple[list[str], Submission]:
+    """Without a tree, work is taken from exercises/ and from the handout's notebooks/."""
+    folders = [find_tree(course, tree).resolve()]
+    if tree is None and (course.root / "notebooks").is_dir():
+        folders.append(course.root / "notebooks")
+    if out.suffix != ".zip" or out.resolve() in folders:
+        raise BadInput(f"{out}: --out must name a .zip other than the work itself")
+    try:
+        program = read_program({folder.name: folder for folder in folders}, course)
+    except Unreadable as error:
+        raise BadInput(f"there is nothing to pack: {error}") from None
+    base = folders[0].parent
+    # Any script may be a helper. A notebook is packed only if it holds an answer.
+    used = [p for p in program.modules if p in program.homes.values() or not p.endswith(".ipynb")]
+    names = sorted({_file_holding(base, path) for path in used} - {""})
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
+        for name in names:
+            packed.writestr(name, (base / name).read_bytes())
+    write_atomically(out, archive.getvalue())
+    return names, check_tree(course, out).submissions[0]
+
+
+def _file_holding(base: Path, path: str) -> str:
+    """The path itself, or the archive that it is inside; "" for a file that a notebook writes."""
+    holders = [each for each in (Path(path), *Path(path).parents) if (base / each).is_file()]
+    return holders[0].as_posix() if holders else ""
