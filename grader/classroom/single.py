@@ -31,7 +31,8 @@ def is_one_submission(entries: list[Path], course: Course, may_be_split: bool) -
     if len(entries) > _MOST_FILES:
         return False
     code = "\n".join(_text(entry) for entry in entries)
-    rest = [e for e in rest if not re.search(rf"(import|from) {re.escape(e.stem)}\b", code)]
+    imported = {a or b for a, b in re.findall(r"from (\w+)[\w.]* import|import (\w+)", code)}
+    rest = [entry for entry in rest if entry.stem not in imported]
     answers = [answered(entry, course) for entry in entries]
     is_disjoint = sum(map(len, answers)) == len(set().union(*answers))
     if not rest:

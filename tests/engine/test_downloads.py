@@ -92,6 +92,7 @@ def test_a_folder_of_loose_files_is_a_class_even_if_their_answers_differ(read):
     [
         (["ada.py", "bob.py"], ["ada", "bob"], []),
         ({"ada.py": ONE, "bob.py": ""}, ["ada", "bob"], []),
+        ({"a.py": "# from a or from b\n" + ONE, "b.py": ONE}, ["a", "b"], []),
         (["ada/part1_layout.py"], ["ada"], []),
         (["ada/homework/exercises/part1_layout.py"], ["ada"], []),
         ({"ada/tokens.py": ONE, "ada/lookup.py": TWO}, ["ada"], []),
