@@ -1,0 +1,1156 @@
+"""Known answers to Part 5. Each cell runs after the solution, and redefines what differs."""
+
+
+# %% 5.1 right global-generator
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    np.random.seed(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = std * np.random.randn(n_out, n_in)
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 right a-stream-for-each-layer
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = np.random.default_rng([seed, l]).normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 right last-layer-first
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(len(layer_dims) - 1, 0, -1):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 right another-generator
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.Generator(np.random.Philox(seed))
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = std * rng.standard_normal((n_in, n_out)).T
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake ignores-seed
+# Draws that the seed does not control. The generator that you draw from must be the one that is
+# seeded, anew in each call.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng()
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake fixed-seed
+# The same weights whatever the seed. Seed the generator with the argument, not with a fixed
+# number.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(0)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake seed-zero-ignored
+# A seed of 0 taken as missing. Python counts 0 as false, but it is a seed like any other.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed or None)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake seed-zero-ignored
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed or 42)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake reseeded
+# The same random numbers used more than once. Seeding again restarts the sequence, so seed once
+# and draw every weight afresh.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = np.random.default_rng(seed).normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake always-he
+# The He scale under "xavier" too. The scheme decides the number above the fraction.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt(2 / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake always-xavier
+# The Xavier scale under "he". He doubles the variance, to make up for the half that a ReLU
+# removes.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt(1 / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake schemes-swapped
+# The two schemes swapped. He is the larger one: it makes up for the half that a ReLU removes.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((1 if scheme == "he" else 2) / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake glorot-for-xavier
+# The form of Xavier that counts inputs and outputs. This course uses the fan-in form, with the
+# inputs alone.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt(2 / (n_in if scheme == "he" else n_in + n_out))
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake fan-out
+# A scale taken from the number of outputs. A neuron adds up one term for each input, so the inputs
+# set the scale.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_out)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake first-fan-in
+# Later layers scaled like the first. Each layer has its own number of inputs: the width just
+# before it.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / layer_dims[0])
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake variance-for-std
+# The variance used as the std. The std is its square root.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = (2 if scheme == "he" else 1) / n_in
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake root-misplaced
+# A square root over only a part of the fraction. It covers the number above the line and the
+# inputs below it.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = (2 if scheme == "he" else 1) / np.sqrt(n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake constant-scale
+# A scale that does not follow the layer's width. The more inputs a neuron adds up, the smaller
+# each weight must be.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = 0.01
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake constant-scale
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = 1.0
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake rand-for-randn
+# Uniform numbers from 0 up, so no weight is negative. The weights should be normal, and centred on
+# 0.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = std * rng.random((n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake uniform
+# A uniform draw. It fills a range evenly, while a normal one is bell-shaped and has no limits.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = std * rng.uniform(-1, 1, (n_out, n_in)) * 3**0.5
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake zero-weights
+# Weights with no spread. Neurons that start equal stay equal, so the weights must be random.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = 0
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake weights-transposed
+# A weight matrix the wrong way round. It has one row for each neuron, and one column for each
+# input.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_in, n_out))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake flat-bias
+# A bias that is not a column. With samples in columns, only a column is added to every sample in
+# the same way.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros(n_out)
+    return parameters
+
+
+# %% 5.1 mistake flat-bias
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((1, n_out))
+    return parameters
+
+
+# %% 5.1 mistake bias-per-input
+# A bias for each input. Biases belong to the neurons, so there is one for each output.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_in, 1))
+    return parameters
+
+
+# %% 5.1 mistake bias-not-zero
+# Biases that do not start at 0. Random weights already make the neurons differ.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.ones((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake keys-from-zero
+# Layers numbered from 0. The input is not a layer, so the keys start at 1.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l - 1}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l - 1}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake last-layer-missing
+# The last layer missing. Every pair of neighbouring widths is a layer, the final pair too.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims) - 1):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake wrong-default
+# Other defaults than the stub's. With no seed and no scheme given, they are 42 and "he".
+def initialize_parameters(layer_dims, seed=0, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.2 right more-in-the-cache
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"a": a, "a_prev": a_prev, "z": z, "W": W, "layer": l})
+    return a, caches
+
+
+# %% 5.2 right copies
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = np.dot(W, a) + np.tile(b, X.shape[1])
+        a_prev, a = a, f(z)
+        caches.append({"z": z.copy(), "a_prev": a_prev.copy(), "a": a})
+    return a, caches
+
+
+# %% 5.2 right sample-by-sample
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = np.column_stack([W @ sample for sample in a.T]) + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 right own-printing
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = np.einsum("oi,is->os", W, a) + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    if verbose:
+        print(a.shape)
+    return a, caches
+
+
+# %% 5.2 mistake no-bias
+# The bias left out. A new network's biases are 0, which hides this, but a trained one's are not.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W = parameters[f"W{l}"]
+        z = W @ a
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake bias-subtracted
+# The bias subtracted. It is added to each neuron's weighted sum.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a - b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake first-bias-only
+# The first neuron's bias added to every neuron. Each has its own.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b[0]
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake bias-after-activation
+# The bias added after the activation. It is part of z, which the activation then bends.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a
+        a_prev, a = a, f(z) + b
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake no-activation
+# Layers with no activation. Without one, the whole network is a single linear map.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l in range(1, len(activations) + 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, z
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake last-activation-skipped
+# No activation on the last layer. Here every layer has one, the last included.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z) if l < len(activations) else z
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake first-activation-everywhere
+# The first activation used in every layer. Each layer has its own in the list.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l in range(1, len(activations) + 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, activations[0](z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake last-activation-everywhere
+# The last activation used in every layer. Each layer has its own in the list.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l in range(1, len(activations) + 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, activations[-1](z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake activations-shifted
+# Each layer given the activation of the one before. The keys count from 1 and the list from 0, so
+# they differ by exactly one.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l in range(1, len(activations) + 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, activations[l - 2](z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake index-past-the-end
+# An index past the end of a list. The keys count from 1, but lists count from 0.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l in range(1, len(activations) + 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, activations[l](z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake keys-from-zero
+# A key that the parameters do not have. Layers are numbered from 1 up to the number of
+# activations, and each has two entries.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake last-layer-missing
+# The last layer left out. A range stops one short of its end.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations[:-1], 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake fixed-relu
+# A ReLU in every layer. Use the activations that the caller passes in.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l in range(1, len(activations) + 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, np.maximum(z, 0)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake elementwise-product
+# An elementwise operation on shapes that do not fit. The weights need a matrix product, and the
+# bias must run along the neurons.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W * a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake keys-sorted-as-text
+# Layers out of order in a deep network. As text, "W10" sorts before "W2"; count the layers by
+# number.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in sorted(enumerate(activations, 1), key=lambda layer: str(layer[0])):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake three-layers-only
+# A fixed number of layers. The depth comes from the arguments, and may be anything from 1 up.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in [(l, activations[l - 1]) for l in (1, 2, 3)]:
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake always-from-input
+# A matrix product whose inner sizes differ. Each W comes first, as it is, and multiplies the
+# output of the layer before; only the first layer sees X.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ X + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake a-prev-is-input
+# The network's input cached as every layer's a_prev. Each layer's input is the output of the one
+# before.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a = f(z)
+        caches.append({"z": z, "a_prev": X, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake a-prev-cached-late
+# A layer's output cached as its a_prev. Keep hold of the input before the new activation replaces
+# it.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a = f(z)
+        caches.append({"z": z, "a_prev": a, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake z-without-bias
+# A cached z without the bias. It must be exactly what went into the activation.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z - b, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake z-is-activated
+# The activated values cached as z. The backward pass needs z from before the activation.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": a, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake a-is-not-activated
+# The values from before the activation cached as a. That entry is the layer's output.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": z})
+    return a, caches
+
+
+# %% 5.2 mistake caches-reversed
+# Caches that start with the last layer. Each layer needs a new dict of its own, in the order of
+# the layers.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches[::-1]
+
+
+# %% 5.2 mistake last-cache-only
+# A single cache for the whole network. Every layer adds its own, inside the loop.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches[-1:]
+
+
+# %% 5.2 mistake caches-kept-between-calls
+# Caches left over from earlier calls. Start a new list inside the function each time.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, vars(forward_pass).setdefault("caches", [])
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake tuple-caches
+# Caches that are tuples. Each is a dict, so that the backward pass can ask for its entries by
+# name.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append((a_prev, z, a))
+    return a, caches
+
+
+# %% 5.2 mistake missing-key
+# A cache that lacks an entry. Each needs "z", "a_prev" and "a", spelled just so.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev})
+    return a, caches
+
+
+# %% 5.2 mistake missing-key
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a = f(z)
+        caches.append({"z": z, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake output-alone
+# The output returned without the caches. The caller needs both, as a pair.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a
+
+
+# %% 5.2 mistake return-swapped
+# A list where the output should be. The pair holds the last activation first, and the caches
+# second.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return caches, a
+
+
+# %% 5.2 mistake always-prints
+# Printing although verbose is False. Put every print, those for debugging too, under that switch.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    print_trace(parameters, caches)
+    return a, caches
+
+
+# %% 5.2 mistake verbose-rounds
+# A result that is rounded when verbose is on. Round only what you print, not what you pass on.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z).round(3) if verbose else f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake squeezed-axis
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a.squeeze(), caches
+
+
+# %% 5.3 right turned-twice
+def forward_batch_first(X, parameters, activations):
+    a = X.T
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a = f(z)
+    return a.T
+
+
+# %% 5.3 right flat-bias
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = np.inner(a, W) + b.ravel()
+        a = f(z)
+    return a
+
+
+# %% 5.3 right einsum
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = np.einsum("si,oi->so", a, W) + b[:, 0]
+        a = f(z)
+    return a
+
+
+# %% 5.3 right turned-in-each-layer
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = (W.dot(a.T) + b).T
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake no-bias
+# The bias left out. A new network's biases are 0, which hides this, but a trained one's are not.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W = parameters[f"W{l}"]
+        z = a @ W.T
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake bias-subtracted
+# The bias subtracted. It is added to each neuron's weighted sum.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T - b.T
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake first-bias-only
+# The first neuron's bias added to every neuron. Each has its own.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b[0]
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake bias-after-activation
+# The bias added after the activation. It is part of z, which the activation then bends.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T
+        a = f(z) + b.T
+    return a
+
+
+# %% 5.3 mistake no-activation
+# Layers with no activation. Without one, the whole network is a single linear map.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l in range(1, len(activations) + 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = z
+    return a
+
+
+# %% 5.3 mistake last-activation-skipped
+# No activation on the last layer. Here every layer has one, the last included.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = f(z) if l < len(activations) else z
+    return a
+
+
+# %% 5.3 mistake first-activation-everywhere
+# The first activation used in every layer. Each layer has its own in the list.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l in range(1, len(activations) + 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = activations[0](z)
+    return a
+
+
+# %% 5.3 mistake last-activation-everywhere
+# The last activation used in every layer. Each layer has its own in the list.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l in range(1, len(activations) + 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = activations[-1](z)
+    return a
+
+
+# %% 5.3 mistake activations-shifted
+# Each layer given the activation of the one before. The keys count from 1 and the list from 0, so
+# they differ by exactly one.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l in range(1, len(activations) + 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = activations[l - 2](z)
+    return a
+
+
+# %% 5.3 mistake index-past-the-end
+# An index past the end of a list. The keys count from 1, but lists count from 0.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l in range(1, len(activations) + 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = activations[l](z)
+    return a
+
+
+# %% 5.3 mistake keys-from-zero
+# A key that the parameters do not have. Layers are numbered from 1 up to the number of
+# activations, and each has two entries.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake last-layer-missing
+# The last layer left out. A range stops one short of its end.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations[:-1], 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake fixed-relu
+# A ReLU in every layer. Use the activations that the caller passes in.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l in range(1, len(activations) + 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = np.maximum(z, 0)
+    return a
+
+
+# %% 5.3 mistake bias-still-a-column
+# Shapes that do not broadcast. The bias is stored as a column, but here the neurons run along a
+# row; and the weights need a matrix product, not an elementwise one.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake keys-sorted-as-text
+# Layers out of order in a deep network. As text, "W10" sorts before "W2"; count the layers by
+# number.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in sorted(enumerate(activations, 1), key=lambda layer: str(layer[0])):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake three-layers-only
+# A fixed number of layers. The depth comes from the arguments, and may be anything from 1 up.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in [(l, activations[l - 1]) for l in (1, 2, 3)]:
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake no-transpose
+# A matrix product whose inner sizes differ. The samples are rows now, but each W still has one row
+# for each neuron; and only the first layer sees X.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W + b.T
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake transpose-if-needed
+# A transpose that is wrong when sizes are equal. What each axis means decides it, not whether the
+# shapes happen to fit.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ (W if len(W) == a.shape[1] else W.T) + b.T
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake weight-reshaped
+# The weights reshaped where they should be transposed. A reshape keeps the reading order, so the
+# wrong numbers meet.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.reshape(-1, len(W)) + b.T
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake output-reshaped
+# The output reshaped where it should be transposed. The shape is right, but the values of
+# different samples are mixed.
+def forward_batch_first(X, parameters, activations):
+    a = X.T
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a = f(z)
+    return a.reshape(a.shape[::-1])
+
+
+# %% 5.3 mistake input-reshaped
+# The input reshaped where it should be transposed. The shape is right, but the features of
+# different samples are mixed.
+def forward_batch_first(X, parameters, activations):
+    a = X.reshape(X.shape[::-1]).T
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake returns-caches-too
+# A pair returned. This function gives the output alone, with no caches.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = f(z)
+    return a, []
+
+
+# %% 5.3 mistake transposed
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = f(z)
+    return a.T
+
+
+# %% 5.3 mistake squeezed-axis
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = f(z)
+    return np.squeeze(a)
