@@ -151,6 +151,7 @@ def _run(request: Reply) -> Reply:
         return {"value": value}
     if not value.requires_grad:
         return {"value": [None] * len(leaves)}
+    torch.set_grad_enabled(True)  # the answer may have switched it off on its way out
     # Handing `upstream` to autograd itself would import sympy, which takes a second.
     return {"value": torch.autograd.grad((value * upstream).sum(), leaves, allow_unused=True)}
 

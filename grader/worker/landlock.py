@@ -3,6 +3,7 @@
 import os
 import struct
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from grader.worker import linux
@@ -55,10 +56,11 @@ def _readable(path: str, secrets: set[str]) -> Iterator[tuple[str, int]]:
     """A rule covers a whole tree, so a tree with a secret in it is granted entry by entry."""
     if path in secrets:
         return
-    if not any(secret.startswith(path + os.sep) for secret in secrets):
+    if not any(secret.startswith(path + os.sep) and os.path.exists(secret) for secret in secrets):
         yield path, READ_FILE | READ_DIR
         return
     yield path, READ_DIR  # Python lists a folder to import from it
-    for entry in list(os.scandir(path)):
-        if not entry.is_symlink():
-            yield from _readable(entry.path, secrets)
+    with suppress(OSError):
+        for entry in list(os.scandir(path)):
+            if not entry.is_symlink():
+                yield from _readable(entry.path, secrets)

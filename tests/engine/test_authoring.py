@@ -1,0 +1,169 @@
+"""An author's route: course.toml, generated stubs, `grader new` and `grader verify`."""
+
+import json
+
+import pytest
+from kit import ROOT, copy_course, edit, grader, said
+
+from grader.authoring.exercises import drifted, generate
+from grader.authoring.scaffold import new_part
+from grader.authoring.verify import verify
+from grader.course.config import load_course
+from grader.course.lessons import stub
+from grader.errors import BadInput
+
+PART = "part9_extra"
+
+
+@pytest.fixture
+def course(tmp_path):
+    return copy_course(tmp_path)
+
+
+@pytest.fixture
+def scaffolded(course):
+    new_part(load_course(course), PART, "extra", ["first", "second", "third"])
+    return course
+
+
+def flaws_of(folder):
+    flaws, _ = verify(load_course(folder), [PART])
+    return [(flaw.path.relative_to(folder).as_posix(), flaw.rule) for flaw in flaws if flaw.fix]
+
+
+def append(path, text):
+    path.write_text(path.read_text(encoding="utf-8") + text, encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("seed =", "seed", "not valid TOML"),
+        ("seed =", "# seed =", "seed: a whole number is required"),
+        ("points = 5", "points = -5", "points: Input should be greater than 0"),
+        ("points = 5", 'points = "5"', "points: Input should be a valid number"),
+        ("call_seconds", "call_secs", "limits.call_secs: there is no such setting"),
+        ('id = "1.2"', 'id = "1.1"', "the TODO 1.1 is listed twice"),
+        ('"3.1", "3.2"', '"3.1", "7.7"', "needs 7.7"),
+        ('part = "part1_layout"', 'part = "gone"', "which no assignment lists"),
+    ],
+)
+def test_a_broken_course_file_is_one_clear_line(tmp_path, old, new, words):
+    (tmp_path / "course.toml").write_bytes((ROOT / "course.toml").read_bytes())
+    edit(tmp_path / "course.toml", old, new)
+    with pytest.raises(BadInput) as error:
+        load_course(tmp_path)
+    assert words in str(error.value) and "\n" not in str(error.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_course_file_saved_on_windows_is_read(tmp_path, encoding):
+    text = (ROOT / "course.toml").read_text(encoding="utf-8")
+    (tmp_path / "course.toml").write_text(text, encoding=encoding, newline="\r\n")
+    assert load_course(tmp_path).todos == load_course(ROOT).todos
+
+
+def test_generating_updates_untouched_stubs_and_keeps_edited_ones(course):
+    first, second = (course / "exercises" / f"{p}.py" for p in load_course(course).parts[:2])
+    append(first, "# my notes\n")
+    for path in first, second:
+        append(course / "solutions" / path.name, "# A new paragraph.\n")
+    assert drifted(load_course(course)) == [first, second]
+    assert generate(load_course(course)) == ([second], [first])
+    assert first.read_text().endswith("# my notes\n")
+    assert second.read_text().endswith("# A new paragraph.\n")
+    assert grader("generate", "--check", cwd=course).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("    ### END SOLUTION\n", "", "markers must come in pairs; add ### END SOLUTION"),
+        ("    ### BEGIN SOLUTION\n", "", "markers must come in pairs; add ### BEGIN SOLUTION"),
+        ("def flatten_native", "def flatten", "add the function to `names`"),
+        ("def flatten_native", "def 1", "must be valid Python"),
+    ],
+)
+def test_a_bad_lesson_is_named_with_its_line(course, old, new, words):
+    edit(course / "solutions" / "part1_layout.py", old, new)
+    with pytest.raises(BadInput, match=r"part1_layout\.py:\d+: ") as error:
+        stub(load_course(course), "part1_layout")
+    assert words in str(error.value)
+
+
+def test_a_new_part_is_sound_as_it_stands_whatever_is_in_exercises(course):
+    assert grader("new", PART, cwd=course).returncode == 0
+    assert "TODO 9.1" in (course / "exercises" / f"{PART}.py").read_text()
+    (course / "exercises" / f"{PART}.py").write_text("not Python")
+    run = grader("verify", "--part", PART, cwd=course)
+    assert run.returncode == 0, said(run)
+    again = grader("new", PART, "other", cwd=course)
+    assert again.returncode == 2 and "exists already" in again.stderr
+
+
+def test_verify_names_what_is_missing_or_spelled(scaffolded):
+    edit(scaffolded / f"tests/hidden/test_{PART}.py", '"9.1"', '"9.7"')
+    edit(scaffolded / f"tests/bank/{PART}.py", "9.2 mistake", "9.2 right")
+    append(scaffolded / f"tests/public/test_{PART}.py", "# like x-np.mean( x )\n")
+    edit(scaffolded / "course.toml", "Nearly the code: return x - ____", " ")
+    assert {
+        (f"tests/hidden/test_{PART}.py", "TODO 9.1 has no hidden check of its ordinary values"),
+        (
+            f"tests/hidden/test_{PART}.py",
+            "test_first checks TODO 9.7, which course.toml does not list",
+        ),
+        (f"tests/bank/{PART}.py", "TODO 9.2 has no known mistake"),
+        ("course.toml", "TODO 9.1 has no hint, or an empty one"),
+        (
+            f"tests/public/test_{PART}.py",
+            "students receive this text, and `x-np.mean( x )` spells the answer to TODO 9.1",
+        ),
+    } <= set(flaws_of(scaffolded))
+
+
+def test_verify_names_wrong_verdicts(scaffolded):
+    edit(scaffolded / f"solutions/{PART}.py", "return x - np.mean(x)", "return second(x)")
+    append(
+        scaffolded / f"tests/bank/{PART}.py",
+        """
+# %% 9.3 mistake harmless
+# Advice.
+def third(x):
+    return -(x.mean() - x)
+# %% 9.3 right not-really
+def third(x):
+    return x
+# %% 9.3 mistake sometimes
+# Advice.
+def third(x):
+    return x - x.mean() + (x.flat[0] < 0)
+""",
+    )
+    rules = " | ".join(rule for _, rule in flaws_of(scaffolded))
+    assert "the mistake median-for-mean of 9.2 also costs TODO 9.1" in rules
+    assert "the mistake harmless of 9.3 passes every check" in rules
+    assert "the right answer not-really of 9.3 loses points" in rules
+    assert "the mistake sometimes of 9.3 gets a verdict that depends on the seed" in rules
+
+
+def test_a_skipped_check_earns_nothing_and_a_broken_one_is_the_graders_fault(scaffolded):
+    checks = scaffolded / f"tests/public/test_{PART}.py"
+    edit(
+        checks, "def test_first_example", "@__import__('pytest').mark.skip\ndef test_first_example"
+    )
+    edit(checks, "out = student.second(", "out = studnet.second(")
+    run = grader("grade", f"solutions/{PART}.py", "--assignment", "extra", cwd=scaffolded)
+    scores = json.loads((scaffolded / "build/grades/scores.json").read_bytes())
+    [result] = scores["submissions"]
+    assert (run.returncode, result["status"], result["score"]) == (1, "grader_error", None)
+    assert [each["status"] for each in result["items"]] == ["failed", "grader_error", "passed"]
+    append(checks, "def broken(:\n")
+    run = grader("check", cwd=scaffolded)
+    assert run.returncode == 2 and f"test_{PART}.py cannot be loaded: SyntaxError" in run.stderr
+
+
+def test_init_gives_a_course_with_its_own_seed_and_overwrites_nothing(tmp_path):
+    assert grader("init", tmp_path / "mine").returncode == 0
+    mine, ours = load_course(tmp_path / "mine"), load_course(ROOT)
+    assert mine.todos == ours.todos and mine.seed != ours.seed and not drifted(mine)
+    assert grader("init", tmp_path / "mine").returncode == 2
