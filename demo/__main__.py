@@ -4,12 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import forward
+from . import forward, training
 from .answers import Unfinished
 from .tree import explain
 
 # Each section takes the folder of answers and the folder for its figures.
-SECTIONS = [forward.run]
+SECTIONS = [forward.run, training.run]
 
 
 def main() -> int:

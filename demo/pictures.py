@@ -24,6 +24,7 @@ from .answers import (
     starting_parameters,
 )
 from .drawing import BLUE, FAINT, GREEN, GREY, INK, ORANGE, PINK, RED, canvas, notice, panel
+from .training import half_moons as half_moons  # a lesson finds its picture here, by name
 
 # The lesson's image: 2 channels of 2 x 3 pixels. Each value is its own place in reading order.
 IMAGE = np.arange(12).reshape(2, 2, 3)

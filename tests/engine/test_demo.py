@@ -20,8 +20,14 @@ ROOT = Path(__file__).parents[2]
 COURSE = load_course(ROOT)
 SOLVED = {part: solution_path(COURSE, part).read_text(encoding="utf-8") for part in COURSE.parts}
 BLANK = {part: stub(COURSE, part) for part in COURSE.parts}
-ACTIVATIONS, FORWARD = "part4_activations", "part5_forward"
-FIRST_TODO = {"pixel_paths": "1.1", "activation_curves": "4.1", "depth_experiment": "4.1"}
+ACTIVATIONS, FORWARD, BACKWARD = "part4_activations", "part5_forward", "part6_backward"
+FIRST_TODO = {
+    "pixel_paths": "1.1",
+    "activation_curves": "4.1",
+    "depth_experiment": "4.1",
+    "half_moons": "6.1",
+}
+FORWARD_FIGURES = ["activation_functions", "forward_data_flow", "network_structure"]
 
 
 def run_demo(*arguments):
@@ -53,14 +59,16 @@ def words(figure):
     return "\n".join(text.get_text() for text in figure.findobj(Text))
 
 
-def test_the_solutions_give_a_trace_a_table_and_three_figures(tmp_path):
+def test_the_solutions_give_a_trace_a_table_and_four_figures(tmp_path):
     result = run_demo("solutions", "--out", tmp_path / "new" / "folder")
     assert (result.returncode, result.stderr) == (0, "")
     assert "Layer 3:  a_prev (4, 32)  W (1, 4)  b (1, 1)  z (1, 32)  a (1, 32)" in result.stdout
     assert re.search(r"min \S+  max \S+  mean \S+  std \S+", result.stdout)
     assert re.search(r"W1 +\(4, 3\)", result.stdout)
     assert "41 parameters" in result.stdout
-    for name in "activation_functions", "network_structure", "forward_data_flow":
+    losses = [float(loss) for loss in re.findall(r"loss (\d\S+)", result.stdout)]
+    assert losses[0] > 0.5 and losses[-1] < 0.05
+    for name in *FORWARD_FIGURES, "training":
         assert imread(tmp_path / "new" / "folder" / f"{name}.png")[..., :3].std() > 0.05
 
 
@@ -70,6 +78,14 @@ def test_an_unfinished_tree_is_told_its_next_todo(tmp_path, part, todo):
     number = BLANK[part][: BLANK[part].index("raise NotImplemented")].count("\n") + 1
     assert line == f"The demo needs TODO {todo}: write it at {tmp_path / part}.py:{number}"
     assert not (tmp_path / "out").exists()
+
+
+def test_a_blank_part_6_still_gets_the_figures_of_the_forward_pass(tmp_path):
+    result = run_on(SOLVED | {BACKWARD: BLANK[BACKWARD]}, tmp_path)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 1
+    assert line.startswith(f"The demo needs TODO 6.1: write it at {tmp_path / BACKWARD}.py:")
+    assert sorted(path.stem for path in (tmp_path / "out").iterdir()) == FORWARD_FIGURES
 
 
 @pytest.mark.parametrize(
@@ -118,6 +134,9 @@ def test_a_picture_waits_only_for_unfinished_work(name):
         ("activation_curves", "gelu_approximate", lambda z: sys.exit(), "4.5"),
         ("depth_experiment", "initialize_parameters", lambda dims, scheme: {}, "5.1"),
         ("depth_experiment", "forward_pass", lambda X, *rest, verbose: (X, []), "5.2"),
+        ("half_moons", "backward_pass", lambda *arguments: {}, "6.1"),
+        ("half_moons", "binary_cross_entropy", lambda y_pred, y: (np.nan, y), "6.3"),
+        ("half_moons", "sgd_step", lambda *arguments: None, "6.4"),
     ],
 )
 def test_a_picture_names_the_todo_that_it_cannot_draw(name, function, answer, todo):
@@ -146,3 +165,17 @@ def test_the_depth_experiment_shows_what_the_lesson_says(sources):
     assert 3e-4 < xavier < 3e-3
     assert small < 1e-15
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_the_half_moons_are_learned_with_part_6_alone():
+    figure = pictures.half_moons(notebook({BACKWARD: SOLVED[BACKWARD]}))
+    assert "a forward pass from torch" in words(figure)
+    assert figure.axes[0].lines[0].get_ydata()[-1] < 0.05
+
+
+def test_a_network_that_climbs_is_drawn_as_it_is():
+    answers = notebook(SOLVED)
+    downhill = answers["sgd_step"]
+    answers["sgd_step"] = lambda parameters, slopes, rate: downhill(parameters, slopes, -rate)
+    losses = pictures.half_moons(answers).axes[0].lines[0].get_ydata()
+    assert losses[-1] > losses[0]
