@@ -949,6 +949,14 @@ def binary_cross_entropy(y_pred, y):
     return loss, (p - y) / (p * (1 - p)) / y.size
 
 
+# %% 6.3 mistake costs-not-averaged
+# An array where the loss should be. Average over all the elements, so that one number is left.
+def binary_cross_entropy(y_pred, y):
+    p = np.clip(y_pred, 1e-12, 1 - 1e-12)
+    costs = -(y * np.log(p) + (1 - y) * np.log(1 - p))
+    return costs, (p - y) / (p * (1 - p)) / y.size
+
+
 # %% 6.3 mistake gradient-of-the-sum
 # The gradient of each cost on its own. The loss is a mean, in which each cost counts only for its
 # share.
