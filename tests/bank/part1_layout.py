@@ -70,6 +70,11 @@ def flatten_native(x):
     return x.permute(0, 2, 3, 1).flatten(0, 2)
 
 
+# %% 1.1 mistake batch-merged
+def flatten_native(x):
+    return x.permute(0, 2, 3, 1).reshape(1, -1, x.size(1))
+
+
 # %% 1.1 mistake batch-second
 # Tokens before the batch. Some PyTorch layers want that order, but here the batch axis stays
 # first.
@@ -103,6 +108,13 @@ def flatten_native(x):
     return x.permute(2, 3, 0, 1).reshape(B, H * W, C)
 
 
+# %% 1.1 mistake channels-assumed-last
+# Sizes read as if the channels came last. The axes of x are batch, channels, height, width.
+def flatten_native(x):
+    B, H, W, C = x.shape
+    return x.reshape(B, H * W, C)
+
+
 # %% 1.1 mistake merged-too-much
 # Channels merged with the pixels. Only height and width become one axis; the channels keep an axis
 # of their own.
@@ -124,6 +136,11 @@ def flatten_native(x):
 def flatten_native(x):
     B, C, H, W = x.shape
     return x.permute(0, 2, 3, 1).reshape(B, H * H, C)
+
+
+# %% 1.1 mistake wrong-size
+def flatten_native(x):
+    return x.permute(0, 2, 3, 1).reshape(2, 20, 3)
 
 
 # %% 1.1 mistake three-channels
@@ -306,6 +323,16 @@ def flatten_einops(x):
 # the names; the right side uses each name once, and merges with parentheses.
 def flatten_einops(x):
     return einops.rearrange(x, "b c h w -> b hw c")
+
+
+# %% 1.2 mistake bad-pattern
+def flatten_einops(x):
+    return einops.rearrange(x, "b c h w -> b h*w c")
+
+
+# %% 1.2 mistake bad-pattern
+def flatten_einops(x):
+    return einops.rearrange(x, "bchw -> b(hw)c")
 
 
 # %% 1.2 mistake no-einops

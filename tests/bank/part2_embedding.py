@@ -79,7 +79,7 @@ def embed_official(input_ids, vocab_size, hidden_dim):
     return emb_layer, emb_layer(input_ids)
 
 
-# %% 2.1 mistake mean-and-std-swapped
+# %% 2.1 mistake constant-weights
 # Every weight equal to 0.1. The mean should be 0 and the std 0.1; with no spread, all ids get the
 # same vector.
 def embed_official(input_ids, vocab_size, hidden_dim):
@@ -117,6 +117,13 @@ def embed_official(input_ids, vocab_size, hidden_dim):
 def embed_official(input_ids, vocab_size, hidden_dim):
     emb_layer = nn.Embedding(vocab_size, hidden_dim)
     nn.init.uniform_(emb_layer.weight, -0.1732, 0.1732)
+    return emb_layer, emb_layer(input_ids)
+
+
+# %% 2.1 mistake uniform
+def embed_official(input_ids, vocab_size, hidden_dim):
+    emb_layer = nn.Embedding(vocab_size, hidden_dim)
+    nn.init.xavier_uniform_(emb_layer.weight)
     return emb_layer, emb_layer(input_ids)
 
 
@@ -304,6 +311,20 @@ def embed_manual(emb_layer, input_ids):
     return emb_layer.weight[input_ids[0]].expand(len(input_ids), -1, -1)
 
 
+# %% 2.2 mistake repeats-dropped
+# One row for each distinct id. An id that occurs twice gets its row twice, in the places where it
+# occurs.
+def embed_manual(emb_layer, input_ids):
+    return emb_layer.weight[input_ids.unique()]
+
+
+# %% 2.2 mistake gathers-single-values
+# One number for each id, where it should get a whole row. `gather` picks single elements, and its
+# result has the shape of its index.
+def embed_manual(emb_layer, input_ids):
+    return emb_layer.weight.gather(0, input_ids)
+
+
 # %% 2.2 mistake batch-second
 # Positions before the batch. The output is laid out like the ids, with the features added last.
 def embed_manual(emb_layer, input_ids):
@@ -335,15 +356,15 @@ def embed_manual(emb_layer, input_ids):
 
 
 # %% 2.2 mistake one-hot-too-narrow
-# A matrix product whose sizes do not meet. One-hot rows need a column for every id in the
-# vocabulary, not only up to the largest id in this batch.
+# One-hot rows that are too short. They need a column for every id in the vocabulary, not only up
+# to the largest id in this batch.
 def embed_manual(emb_layer, input_ids):
     return F.one_hot(input_ids).to(emb_layer.weight) @ emb_layer.weight
 
 
 # %% 2.2 mistake one-hot-dtype
-# A product of two dtypes. One-hot rows must be converted to the dtype of the weight, which is not
-# always float32.
+# A product of two dtypes. Whatever multiplies the weight, such as one-hot rows, needs the weight's
+# own dtype, which is not always float32.
 def embed_manual(emb_layer, input_ids):
     return F.one_hot(input_ids, len(emb_layer.weight)).float() @ emb_layer.weight
 
@@ -351,6 +372,13 @@ def embed_manual(emb_layer, input_ids):
 # %% 2.2 mistake one-hot-dtype
 def embed_manual(emb_layer, input_ids):
     return F.one_hot(input_ids, len(emb_layer.weight)) @ emb_layer.weight
+
+
+# %% 2.2 mistake product-sizes
+# A matrix product whose inner sizes differ. To pick rows by a product, each id must become a
+# one-hot row as long as the vocabulary, and the weight stays as it is.
+def embed_manual(emb_layer, input_ids):
+    return input_ids.to(emb_layer.weight) @ emb_layer.weight
 
 
 # %% 2.2 mistake indexes-the-layer
@@ -374,6 +402,11 @@ def embed_manual(emb_layer, input_ids):
 # %% 2.2 mistake broken-rule
 def embed_manual(emb_layer, input_ids):
     return torch.embedding(emb_layer.weight, input_ids)
+
+
+# %% 2.2 mistake broken-rule
+def embed_manual(emb_layer, input_ids):
+    return torch.ops.aten.embedding.default(emb_layer.weight, input_ids)
 
 
 # %% 2.2 mistake cut-gradient

@@ -99,6 +99,17 @@ class LinearReLUFunction(LinearReLUFunction):
         return z.relu()
 
 
+# %% 3.1 mistake factors-swapped
+# A matrix product with the weight first. Here the samples are rows, so x comes first and the
+# weight is turned to meet it.
+class LinearReLUFunction(LinearReLUFunction):
+    @staticmethod
+    def forward(ctx, x, weight, bias):
+        z = weight @ x + bias
+        ctx.save_for_backward(x, weight, z > 0)
+        return z.relu()
+
+
 # %% 3.1 mistake weight-reshaped
 # The weight reshaped where it should be transposed. A reshape gives the shape but keeps the
 # reading order, so the wrong numbers meet.
@@ -118,6 +129,26 @@ class LinearReLUFunction(LinearReLUFunction):
         z = F.linear(x, weight, bias)
         ctx.save_for_backward(x, weight, z > 0)
         return F.leaky_relu(z)
+
+
+# %% 3.1 mistake absolute-value
+# Negative outputs mirrored. The ReLU turns them into 0.
+class LinearReLUFunction(LinearReLUFunction):
+    @staticmethod
+    def forward(ctx, x, weight, bias):
+        z = F.linear(x, weight, bias)
+        ctx.save_for_backward(x, weight, z > 0)
+        return z.abs()
+
+
+# %% 3.1 mistake returns-mask
+# The mask returned as the output. Positive values of z pass as they are; the mask is only saved.
+class LinearReLUFunction(LinearReLUFunction):
+    @staticmethod
+    def forward(ctx, x, weight, bias):
+        z = F.linear(x, weight, bias)
+        ctx.save_for_backward(x, weight, z > 0)
+        return (z > 0).to(z.dtype)
 
 
 # %% 3.1 mistake keeps-negatives
@@ -296,6 +327,27 @@ class LinearReLUFunction(LinearReLUFunction):
         return z.relu()
 
 
+# %% 3.1 mistake returns-a-pair
+# Two things returned. The layer's only output is y; the mask reaches the backward pass through
+# ctx.
+class LinearReLUFunction(LinearReLUFunction):
+    @staticmethod
+    def forward(ctx, x, weight, bias):
+        z = F.linear(x, weight, bias)
+        ctx.save_for_backward(x, weight, z > 0)
+        return z.relu(), z > 0
+
+
+# %% 3.1 mistake relu-before-linear
+# The ReLU applied to x. It comes after the linear map, and acts on z.
+class LinearReLUFunction(LinearReLUFunction):
+    @staticmethod
+    def forward(ctx, x, weight, bias):
+        z = F.linear(x.relu(), weight, bias)
+        ctx.save_for_backward(x, weight, z > 0)
+        return z
+
+
 # %% 3.1 mistake cast
 class LinearReLUFunction(LinearReLUFunction):
     @staticmethod
@@ -433,6 +485,18 @@ def relu_backward(grad_output, mask):
     return torch.where(mask, grad_output, 0.0)
 
 
+# %% 3.2 mistake mask-not-bool
+def relu_backward(grad_output, mask):
+    return grad_output.masked_fill(~mask, 0)
+
+
+# %% 3.2 mistake nothing-passes
+# A gradient of 0 everywhere. Where the mask is 1 the gate is open, and the gradient passes
+# unchanged.
+def relu_backward(grad_output, mask):
+    return torch.zeros_like(grad_output)
+
+
 # %% 3.2 mistake changed-argument
 def relu_backward(grad_output, mask):
     return grad_output.mul_(mask)
@@ -498,11 +562,27 @@ def linear_backward(grad_z, x, weight):
     return grad_z @ weight, grad_z.T @ x, grad_z.sum(1)
 
 
+# %% 3.3 mistake bias-wrong-axis
+def linear_backward(grad_z, x, weight):
+    return grad_z @ weight, grad_z.T @ x, grad_z.mean(1)
+
+
+# %% 3.3 mistake bias-missing
+# No gradient for the bias. It is trained like the weight, so it needs one too.
+def linear_backward(grad_z, x, weight):
+    return grad_z @ weight, grad_z.T @ x, None
+
+
 # %% 3.3 mistake bias-total
 # One number for the whole bias gradient. Add up over the samples only, and keep a value for each
 # neuron.
 def linear_backward(grad_z, x, weight):
     return grad_z @ weight, grad_z.T @ x, grad_z.sum()
+
+
+# %% 3.3 mistake bias-total
+def linear_backward(grad_z, x, weight):
+    return grad_z @ weight, grad_z.T @ x, grad_z.mean()
 
 
 # %% 3.3 mistake bias-first-sample
@@ -544,6 +624,17 @@ def linear_backward(grad_z, x, weight):
     return grad_z @ weight, grad_z.sum(0)[:, None] * x.sum(0), grad_z.sum(0)
 
 
+# %% 3.3 mistake weight-one-sample
+# A weight gradient from one sample alone. The contributions of all the samples add up.
+def linear_backward(grad_z, x, weight):
+    return grad_z @ weight, torch.outer(grad_z[-1], x[-1]), grad_z.sum(0)
+
+
+# %% 3.3 mistake weight-one-sample
+def linear_backward(grad_z, x, weight):
+    return grad_z @ weight, torch.outer(grad_z[0], x[0]), grad_z.sum(0)
+
+
 # %% 3.3 mistake weight-not-summed
 # A weight gradient for each sample. One weight serves them all, so these must be added up.
 def linear_backward(grad_z, x, weight):
@@ -560,6 +651,13 @@ def linear_backward(grad_z, x, weight):
 # %% 3.3 mistake wrong-transpose
 def linear_backward(grad_z, x, weight):
     return grad_z @ weight, grad_z @ x, grad_z.sum(0)
+
+
+# %% 3.3 mistake partners-swapped
+# Each gradient built from its own tensor. The slope of a product in one factor is the other
+# factor: x needs the weight, and the weight needs x.
+def linear_backward(grad_z, x, weight):
+    return grad_z @ x, grad_z.T @ weight, grad_z.sum(0)
 
 
 # %% 3.3 mistake transpose-if-it-fits

@@ -78,6 +78,31 @@ def relu_derivative(z):
     return np.sign(z)
 
 
+# %% 4.1 mistake derivative-keeps-negatives
+# A derivative that still holds z where z is negative. The ReLU is flat there.
+def relu_derivative(z):
+    return np.where(z > 0, 1.0, z)
+
+
+# %% 4.1 mistake leaky
+# A leaky ReLU. The plain one turns negative values into exactly 0.
+def relu(z):
+    return np.maximum(z, 0.01 * z)
+
+
+# %% 4.1 mistake flattened
+# The right values in one flat row. The result must have the shape of z.
+def relu(z):
+    return np.maximum(z.ravel(), 0)
+
+
+# %% 4.1 mistake scalar-function
+# An array converted as if it were one number. `float` and `int` take a single value; an array has
+# a method for changing its dtype.
+def relu_derivative(z):
+    return float(z > 0)
+
+
 # %% 4.1 mistake derivative-inverted
 # The two slopes swapped. The ReLU is flat for negative z, and climbs for positive z.
 def relu_derivative(z):
@@ -106,8 +131,8 @@ def relu_derivative(z):
 
 
 # %% 4.1 mistake builtin-max
-# A whole array used where Python needs one truth value. `max`, `if` and `and` handle a single
-# number; NumPy has functions that decide element by element.
+# A whole array used where Python needs one truth value. `max` and `if` handle a single number, and
+# a loop over a matrix gives whole rows; NumPy has functions that decide element by element.
 def relu(z):
     return max(z, 0)
 
@@ -126,11 +151,35 @@ def relu_derivative(z):
     return 1.0 if z > 0 else 0.0
 
 
+# %% 4.1 mistake builtin-max
+def relu_derivative(z):
+    return np.array([1.0 if v > 0 else 0.0 for v in z])
+
+
+# %% 4.1 mistake builtin-max
+def relu(z):
+    return np.array([max(v, 0.0) for v in z])
+
+
+# %% 4.1 mistake builtin-max
+def relu(z):
+    return np.array([max(v, 0.0) for v in z])
+
+
+def relu_derivative(z):
+    return np.array([1.0 if v > 0 else 0.0 for v in z])
+
+
 # %% 4.1 mistake max-over-an-axis
 # The largest value along an axis. `np.max` reduces an array and reads its second argument as the
 # axis; you need a comparison element by element.
 def relu(z):
     return np.max(z, 0)
+
+
+# %% 4.1 mistake max-over-an-axis
+def relu(z):
+    return np.max(0, z)
 
 
 # %% 4.1 mistake keeps-negatives
@@ -260,8 +309,8 @@ def sigmoid_derivative(z):
 
 
 # %% 4.2 mistake derivative-square-overflows
-# An overflow in the derivative alone. An exponential that just fits can still overflow when
-# squared; the sigmoid's own value is safe to build on.
+# An overflow in the derivative alone. Its exponentials need a limit too, and one that just fits
+# overflows when squared; the sigmoid's own value is safe to build on.
 def sigmoid_derivative(z):
     e = np.exp(-np.clip(z, -500, 500))
     return e / (e + 1) ** 2
@@ -272,6 +321,11 @@ def sigmoid_derivative(z):
 # and there is room for far wider limits.
 def sigmoid(z):
     return 1 / (1 + np.exp(-z.clip(-5, 5)))
+
+
+# %% 4.2 mistake clip-too-tight
+def sigmoid(z):
+    return 1 / (1 + np.exp(-z.clip(-6, 6)))
 
 
 # %% 4.2 mistake clip-too-tight
@@ -287,6 +341,19 @@ def sigmoid(z):
 # %% 4.2 mistake clip-too-tight
 def sigmoid(z):
     return 1 / (1 + np.exp(-z.clip(-20, 20)))
+
+
+# %% 4.2 mistake output-clipped
+# A result that is kept away from 0 and 1. That can help a loss, but the sigmoid itself must get as
+# close as it truly does.
+def sigmoid(z):
+    return np.exp(-np.logaddexp(0, -z)).clip(1e-7, 1 - 1e-7)
+
+
+# %% 4.2 mistake twice-too-steep
+# A curve that is twice too steep. Written with tanh, the sigmoid needs z halved.
+def sigmoid(z):
+    return (1 + np.tanh(z)) / 2
 
 
 # %% 4.2 mistake sign-flipped
@@ -380,8 +447,8 @@ def sigmoid(z):
 
 
 # %% 4.2 mistake scalar-if
-# A whole array used where Python needs one truth value. `max`, `if` and `and` handle a single
-# number; NumPy has functions that decide element by element.
+# A whole array used where Python needs one truth value. `max` and `if` handle a single number, and
+# a loop over a matrix gives whole rows; NumPy has functions that decide element by element.
 def sigmoid(z):
     return 1 / (1 + np.exp(-z)) if z >= 0 else np.exp(z) / (1 + np.exp(z))
 
@@ -497,6 +564,17 @@ def tanh_derivative(z):
 # A derivative without its square. The slope is the same at z and -z.
 def tanh_derivative(z):
     return 1 - tanh(z)
+
+
+# %% 4.3 mistake derivative-not-squared
+def tanh_derivative(z):
+    return 1 / np.cosh(z.clip(-300, 300))
+
+
+# %% 4.3 mistake derivative-square-alone
+# The square of tanh as the slope. The slope is what that square lacks of 1, so it is largest at 0.
+def tanh_derivative(z):
+    return tanh(z) ** 2
 
 
 # %% 4.3 mistake square-misplaced
@@ -676,6 +754,27 @@ def leaky_relu_derivative(z, slope=0.01):
     return np.where(z > 0, slope, 1.0)
 
 
+# %% 4.4 mistake branches-swapped
+def leaky_relu(z, slope=0.01):
+    return np.where(z > 0, slope * z, z)
+
+
+def leaky_relu_derivative(z, slope=0.01):
+    return np.where(z > 0, slope, 1.0)
+
+
+# %% 4.4 mistake leak-on-both-sides
+# The leak added for positive z too. Those values pass unchanged; only negative ones are scaled.
+def leaky_relu(z, slope=0.01):
+    return np.maximum(z, 0) + slope * z
+
+
+# %% 4.4 mistake derivative-averaged-at-zero
+# The mean of the two slopes at exactly 0. Take the slope of one side or the other.
+def leaky_relu_derivative(z, slope=0.01):
+    return slope + (1 - slope) * np.heaviside(z, 0.5)
+
+
 # %% 4.4 mistake constant-leak
 # The slope itself returned for negative z. The function is a line there: the slope multiplies z.
 def leaky_relu(z, slope=0.01):
@@ -691,6 +790,22 @@ def leaky_relu(z, slope=0.01):
 # A leak with the wrong sign. Negative z stays negative, only smaller.
 def leaky_relu(z, slope=0.01):
     return np.where(z > 0, z, -slope * z)
+
+
+# %% 4.4 mistake leak-sign
+def leaky_relu(z, slope=0.01):
+    return np.where(z > 0, z, -slope * z)
+
+
+def leaky_relu_derivative(z, slope=0.01):
+    return np.where(z > 0, 1.0, -slope)
+
+
+# %% 4.4 mistake derivative-is-value
+# The function's value returned as its derivative. The slope has a formula of its own in the
+# lesson.
+def leaky_relu_derivative(z, slope=0.01):
+    return np.where(z > 0, z, slope * z)
 
 
 # %% 4.4 mistake no-leak
@@ -749,8 +864,8 @@ def leaky_relu_derivative(z, slope=0.01):
 
 
 # %% 4.4 mistake builtin-max
-# A whole array used where Python needs one truth value. `max`, `if` and `and` handle a single
-# number; NumPy has functions that decide element by element.
+# A whole array used where Python needs one truth value. `max` and `if` handle a single number, and
+# a loop over a matrix gives whole rows; NumPy has functions that decide element by element.
 def leaky_relu(z, slope=0.01):
     return max(slope * z, z)
 
@@ -827,6 +942,39 @@ def gelu_approximate(z):
     return 0.5 * z * (1 + np.tanh(u))
 
 
+# %% 4.5 mistake coefficient-rounded
+# A cubic coefficient with digits missing. Copy all of them from the lesson.
+def gelu_approximate(z):
+    u = np.sqrt(2 / np.pi) * (z + 0.0447 * z**3)
+    return 0.5 * z * (1 + np.tanh(u))
+
+
+# %% 4.5 mistake coefficient-rounded
+def gelu_approximate(z):
+    u = np.sqrt(2 / np.pi) * (z + 0.044 * z**3)
+    return 0.5 * z * (1 + np.tanh(u))
+
+
+# %% 4.5 mistake coefficient-rounded
+def gelu_approximate(z):
+    u = np.sqrt(2 / np.pi) * (z + 0.045 * z**3)
+    return 0.5 * z * (1 + np.tanh(u))
+
+
+# %% 4.5 mistake coefficient-cubed
+# The coefficient cubed along with z. The power applies to z alone.
+def gelu_approximate(z):
+    u = np.sqrt(2 / np.pi) * (z + (0.044715 * z) ** 3)
+    return 0.5 * z * (1 + np.tanh(u))
+
+
+# %% 4.5 mistake tanh-closed-early
+# A tanh of the constant alone. The bracket with z belongs inside the tanh too.
+def gelu_approximate(z):
+    u = z + 0.044715 * z**3
+    return 0.5 * z * (1 + np.tanh(np.sqrt(2 / np.pi)) * u)
+
+
 # %% 4.5 mistake times-three
 # A tripling where there should be a cube. In Python a power takes two stars.
 def gelu_approximate(z):
@@ -894,6 +1042,24 @@ def gelu_approximate(z):
 def gelu_approximate(z):
     u = np.sqrt(2 / np.pi) * z + 0.044715 * z**3
     return 0.5 * z * (1 + np.tanh(u))
+
+
+# %% 4.5 mistake caret-for-power
+# A caret used as a power. In Python it is a bitwise operator; a power takes two stars.
+def gelu_approximate(z):
+    u = np.sqrt(2 / np.pi) * (z + 0.044715 * (z ^ 3))
+    return 0.5 * z * (1 + np.tanh(u))
+
+
+# %% 4.5 mistake scalar-function
+# A function for single numbers, given a whole array. Those in `math` take one number; NumPy's work
+# element by element.
+import math
+
+
+def gelu_approximate(z):
+    u = np.sqrt(2 / np.pi) * (z + 0.044715 * z**3)
+    return 0.5 * z * (1 + math.tanh(u))
 
 
 # %% 4.5 mistake gate-only

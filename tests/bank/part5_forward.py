@@ -114,6 +114,17 @@ def initialize_parameters(layer_dims, seed=42, scheme="he"):
     return parameters
 
 
+# %% 5.1 mistake reseeded
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = np.random.default_rng(seed * l).normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
 # %% 5.1 mistake always-he
 # The He scale under "xavier" too. The scheme decides the number above the fraction.
 def initialize_parameters(layer_dims, seed=42, scheme="he"):
@@ -164,6 +175,33 @@ def initialize_parameters(layer_dims, seed=42, scheme="he"):
         n_in, n_out = layer_dims[l - 1 : l + 1]
         std = np.sqrt(2 / (n_in if scheme == "he" else n_in + n_out))
         parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake glorot-for-he
+# A scale that counts inputs and outputs. Both of this course's schemes use the inputs alone.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt(2 / (n_in + n_out))
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake std-as-mean
+# The scale given as the mean, with a std of 1. The mean comes first among the arguments, and
+# should be 0.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.normal(std, size=(n_out, n_in))
         parameters[f"b{l}"] = np.zeros((n_out, 1))
     return parameters
 
@@ -223,6 +261,20 @@ def initialize_parameters(layer_dims, seed=42, scheme="he"):
     return parameters
 
 
+# %% 5.1 mistake scale-inverted
+# A scale that grows with the number of inputs. The more terms a neuron adds up, the smaller each
+# weight must be.
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt(n_in / (2 if scheme == "he" else 1))
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
 # %% 5.1 mistake constant-scale
 # A scale that does not follow the layer's width. The more inputs a neuron adds up, the smaller
 # each weight must be.
@@ -232,6 +284,18 @@ def initialize_parameters(layer_dims, seed=42, scheme="he"):
     for l in range(1, len(layer_dims)):
         n_in, n_out = layer_dims[l - 1 : l + 1]
         std = 0.01
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake constant-scale
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = 0.1
         parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
         parameters[f"b{l}"] = np.zeros((n_out, 1))
     return parameters
@@ -272,6 +336,18 @@ def initialize_parameters(layer_dims, seed=42, scheme="he"):
         n_in, n_out = layer_dims[l - 1 : l + 1]
         std = np.sqrt((2 if scheme == "he" else 1) / n_in)
         parameters[f"W{l}"] = std * rng.uniform(-1, 1, (n_out, n_in)) * 3**0.5
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
+# %% 5.1 mistake uniform
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.uniform(-std, std, (n_out, n_in))
         parameters[f"b{l}"] = np.zeros((n_out, 1))
     return parameters
 
@@ -501,7 +577,8 @@ def forward_pass(X, parameters, activations, verbose=True):
 
 
 # %% 5.2 mistake last-activation-skipped
-# No activation on the last layer. Here every layer has one, the last included.
+# An output that has not been through the last activation. Every layer has one, the last included,
+# and it is the activated values that are returned.
 def forward_pass(X, parameters, activations, verbose=True):
     a, caches = X, []
     for l, f in enumerate(activations, 1):
@@ -561,7 +638,7 @@ def forward_pass(X, parameters, activations, verbose=True):
     return a, caches
 
 
-# %% 5.2 mistake keys-from-zero
+# %% 5.2 mistake no-such-layer
 # A key that the parameters do not have. Layers are numbered from 1 up to the number of
 # activations, and each has two entries.
 def forward_pass(X, parameters, activations, verbose=True):
@@ -582,6 +659,30 @@ def forward_pass(X, parameters, activations, verbose=True):
         W, b = parameters[f"W{l}"], parameters[f"b{l}"]
         z = W @ a + b
         a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake first-layer-only
+# Only the first layer run. If there is a loop, look for a `return` inside it.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations[:1], 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake activations-reversed
+# The activations used from last to first. The first in the list belongs to the first layer.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l in range(1, len(activations) + 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, activations[-l](z)
         caches.append({"z": z, "a_prev": a_prev, "a": a})
     return a, caches
 
@@ -636,14 +737,61 @@ def forward_pass(X, parameters, activations, verbose=True):
     return a, caches
 
 
+# %% 5.2 mistake three-layers-only
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in zip((1, 2, 3), activations * 3, strict=False):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
 # %% 5.2 mistake always-from-input
-# A matrix product whose inner sizes differ. Each W comes first, as it is, and multiplies the
-# output of the layer before; only the first layer sees X.
+# The network's input fed to every layer. Only the first sees X; each later one takes the output of
+# the layer before.
 def forward_pass(X, parameters, activations, verbose=True):
     a, caches = X, []
     for l, f in enumerate(activations, 1):
         W, b = parameters[f"W{l}"], parameters[f"b{l}"]
         z = W @ X + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake product-order
+# A matrix product with its factors swapped or turned. With samples in columns, W comes first, just
+# as it is stored.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake product-order
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W.T @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake bias-as-a-row
+# The bias added as a row. The neurons run down a column here, which is how the bias is stored.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b.T
         a_prev, a = a, f(z)
         caches.append({"z": z, "a_prev": a_prev, "a": a})
     return a, caches
@@ -711,7 +859,7 @@ def forward_pass(X, parameters, activations, verbose=True):
     return a, caches
 
 
-# %% 5.2 mistake caches-reversed
+# %% 5.2 mistake last-cache-first
 # Caches that start with the last layer. Each layer needs a new dict of its own, in the order of
 # the layers.
 def forward_pass(X, parameters, activations, verbose=True):
@@ -748,6 +896,30 @@ def forward_pass(X, parameters, activations, verbose=True):
     return a, caches
 
 
+# %% 5.2 mistake no-caches
+# An empty list of caches. Every layer adds one, whether verbose is on or off.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches if verbose else []
+
+
+# %% 5.2 mistake caches-in-a-dict
+# Caches gathered in a dict. They go in a list, with one dict for each layer.
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, dict(enumerate(caches))
+
+
 # %% 5.2 mistake tuple-caches
 # Caches that are tuples. Each is a dict, so that the backward pass can ask for its entries by
 # name.
@@ -781,6 +953,28 @@ def forward_pass(X, parameters, activations, verbose=True):
         z = W @ a + b
         a = f(z)
         caches.append({"z": z, "a": a})
+    return a, caches
+
+
+# %% 5.2 mistake missing-key
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"Z": z, "A_prev": a_prev, "A": a})
+    return a, caches
+
+
+# %% 5.2 mistake missing-key
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"a_prev": a_prev, "a": a})
     return a, caches
 
 
@@ -941,7 +1135,8 @@ def forward_batch_first(X, parameters, activations):
 
 
 # %% 5.3 mistake last-activation-skipped
-# No activation on the last layer. Here every layer has one, the last included.
+# An output that has not been through the last activation. Every layer has one, the last included,
+# and it is the activated values that are returned.
 def forward_batch_first(X, parameters, activations):
     a = X
     for l, f in enumerate(activations, 1):
@@ -996,7 +1191,7 @@ def forward_batch_first(X, parameters, activations):
     return a
 
 
-# %% 5.3 mistake keys-from-zero
+# %% 5.3 mistake no-such-layer
 # A key that the parameters do not have. Layers are numbered from 1 up to the number of
 # activations, and each has two entries.
 def forward_batch_first(X, parameters, activations):
@@ -1016,6 +1211,28 @@ def forward_batch_first(X, parameters, activations):
         W, b = parameters[f"W{l}"], parameters[f"b{l}"]
         z = a @ W.T + b.T
         a = f(z)
+    return a
+
+
+# %% 5.3 mistake first-layer-only
+# Only the first layer run. If there is a loop, look for a `return` inside it.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations[:1], 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake activations-reversed
+# The activations used from last to first. The first in the list belongs to the first layer.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l in range(1, len(activations) + 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + b.T
+        a = activations[-l](z)
     return a
 
 
@@ -1067,7 +1284,7 @@ def forward_batch_first(X, parameters, activations):
 
 # %% 5.3 mistake no-transpose
 # A matrix product whose inner sizes differ. The samples are rows now, but each W still has one row
-# for each neuron; and only the first layer sees X.
+# for each neuron.
 def forward_batch_first(X, parameters, activations):
     a = X
     for l, f in enumerate(activations, 1):
@@ -1085,6 +1302,42 @@ def forward_batch_first(X, parameters, activations):
     for l, f in enumerate(activations, 1):
         W, b = parameters[f"W{l}"], parameters[f"b{l}"]
         z = a @ (W if len(W) == a.shape[1] else W.T) + b.T
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake samples-in-columns
+# The product of 5.2, which expects samples in columns. Here they are rows, so the product has to
+# change.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake always-from-input
+# The network's input fed to every layer. Only the first sees X; each later one takes the output of
+# the layer before.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = X @ W.T + b.T
+        a = f(z)
+    return a
+
+
+# %% 5.3 mistake bias-along-samples
+# The bias added along the samples when the sizes happen to match. It always belongs to the
+# neurons, which run along a row here.
+def forward_batch_first(X, parameters, activations):
+    a = X
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = a @ W.T + (b if len(b) == len(a) else b.T)
         a = f(z)
     return a
 

@@ -54,7 +54,7 @@ def test_seeds(student, rng):
     """
     seed = int(rng.integers(1, 2**30))
     expect_seeded(student, seed, seed + 1)
-    expect_seeded(student, 0, 1)
+    expect_seeded(student, 0, 1, "xavier")
 
 
 @check("5.2", basic=True)

@@ -44,6 +44,17 @@ def lookup_by_hand(embed_manual, table, ids, upstream=None):
     }
 
 
+def recorded_steps(embed_manual, table, ids):
+    """The names of the operations that autograd recorded on the way to the output."""
+    out = lookup_by_hand(embed_manual, table, ids)["out"]
+    steps, waiting = set(), [getattr(out, "grad_fn", None)]
+    while waiting:
+        if (step := waiting.pop()) and step not in steps:
+            steps.add(step)
+            waiting += [earlier for earlier, _ in step.next_functions]
+    return [step.name() for step in steps]
+
+
 def saved_by(function, x, weight, bias):
     """The tensors that a forward pass leaves for its backward pass."""
     out = function.apply(x, weight, bias)

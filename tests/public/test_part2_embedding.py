@@ -10,6 +10,7 @@ from .tools import tensor, with_ones
 AXES = "B, L, hidden_dim"
 # Id 0 and repeated ids occur; the last ids of the vocabulary do not.
 IDS = torch.tensor([[4, 0, 4], [2, 4, 1]])
+EVERY_ID = torch.tensor([[6, 3, 5, 0], [1, 6, 2, 4]])
 
 
 def ids_for(rng, batch, length, vocab_size):
@@ -108,14 +109,14 @@ def test_official_size_one(student, rng):
 def test_manual_shape(student, rng):
     """Ids [B, L] become [B, L, hidden_dim]."""
     table = tensor(rng, 7, 5)
-    expect.shape(look_up(student, table, IDS)["out"], rows_of(table, IDS), axes=AXES)
+    expect.shape(look_up(student, table, EVERY_ID)["out"], rows_of(table, EVERY_ID), axes=AXES)
 
 
 @check("2.2", basic=True)
 def test_manual_values(student, rng):
     """Each id gets its own row of the weight."""
     table = tensor(rng, 7, 5)
-    for ids in IDS, torch.tensor([[6, 3, 5, 0], [1, 6, 2, 4]]):
+    for ids in IDS, EVERY_ID:
         expect.close(look_up(student, table, ids)["out"], rows_of(table, ids), axes=AXES)
 
 
@@ -148,6 +149,6 @@ def test_manual_sizes(student, rng):
 @check("2.2", weight=8)
 def test_by_hand(student, rng):
     """It uses tensor operations, not the built-in lookup."""
-    seen = student.observe(probes.lookup_by_hand, student.embed_manual, tensor(rng, 7, 5), IDS)
-    built_in = ["torch*.embedding", "torch*.embedding_bag"]
-    expect.never_calls(seen.calls, built_in, "PyTorch's own embedding lookup")
+    seen = student.observe(probes.recorded_steps, student.embed_manual, tensor(rng, 7, 5), IDS)
+    built_in = ["torch*.embedding", "torch*.embedding_bag", "Embedding*Backward*"]
+    expect.never_calls([*seen.calls, *seen.value], built_in, "PyTorch's own embedding lookup")

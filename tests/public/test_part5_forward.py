@@ -43,12 +43,10 @@ def equal_weights(first, second):
     return [np.array_equal(first[key], second[key]) for key in first if key.startswith("W")]
 
 
-def expect_seeded(student, seed, other):
-    first = initialise(student, [3, 5, 2], seed)
-    again, changed = (
-        initialise(student, [3, 5, 2], seed=seed),
-        initialise(student, [3, 5, 2], other),
-    )
+def expect_seeded(student, seed, other, scheme="he"):
+    first = initialise(student, [3, 5, 2], seed, scheme)
+    again = initialise(student, [3, 5, 2], seed=seed, scheme=scheme)
+    changed = initialise(student, [3, 5, 2], other, scheme)
     assert all(equal_weights(first, again)), f"Two calls with seed {seed} give different weights."
     assert not any(equal_weights(first, changed)), (
         f"Seeds {seed} and {other} give the same weights."
@@ -130,7 +128,7 @@ def test_narrow_layer(student):
 @check("5.1", weight=2)
 def test_seed(student):
     """The same seed gives the same values, and another seed gives others."""
-    expect_seeded(student, 7, 8)
+    expect_seeded(student, 7, 8, "xavier")
 
 
 @check("5.1")
@@ -149,12 +147,13 @@ def test_defaults(student):
 @check("5.1", weight=2)
 def test_independent(student):
     """All the weights are drawn independently."""
-    parameters = initialise(student, [30, 30, 30, 30], 3, "he")
-    weights = np.stack([parameters[name] for name in ("W1", "W2", "W3")]).astype(float)
-    repeats = 1 - len(np.unique(abs(weights))) / weights.size
-    assert repeats < 0.1, "The same random numbers turn up more than once in the weights."
-    # Independent draws practically never make a matrix that treats all directions alike.
-    assert np.linalg.cond(weights).min() > 3, "The rows of W are orthogonal, so not independent."
+    for seed, scheme in (3, "he"), (0, "xavier"):
+        parameters = initialise(student, [30, 30, 30, 30], seed, scheme)
+        weights = np.stack([parameters[name] for name in ("W1", "W2", "W3")]).astype(float)
+        repeats = 1 - len(np.unique(abs(weights))) / weights.size
+        assert repeats < 0.1, "The same random numbers turn up more than once in the weights."
+        # Independent draws practically never make a matrix that treats all directions alike.
+        assert np.linalg.cond(weights).min() > 3, "The rows of W are orthogonal, not independent."
 
 
 @check("5.1")
