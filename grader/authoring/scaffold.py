@@ -85,7 +85,9 @@ def _add_to_settings(path: Path, part: str, assignment: str, todos: list[dict[st
     for todo in todos:
         hints = tomlkit.item(SAMPLE_HINTS).multiline(True)
         entry = {"id": todo["id"], "part": part, "names": [todo["name"]], "points": SAMPLE_POINTS}
-        settings["todo"].append(entry | {"hints": hints})
+        table = tomlkit.item(entry | {"hints": hints})
+        table.trivia.indent = "\n"
+        settings["todo"].append(table)
     write_atomically(path, tomlkit.dumps(settings))
 
 

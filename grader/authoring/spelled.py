@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from grader.course.config import Course
-from grader.course.lessons import answers, solution_path
-from grader.files import read_text
+from grader.course.lessons import answers, solution
 
 # Anything shorter, without its spaces, is too common to give an answer away.
 MIN_LENGTH = 10
@@ -18,7 +17,7 @@ class AnswerFinder:
     def __init__(self, course: Course) -> None:
         self.patterns: dict[str, re.Pattern[str]] = {}
         for part in course.parts:
-            source = read_text(solution_path(course, part))
+            source = solution(course, part)
             statements = [
                 node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt)
             ]

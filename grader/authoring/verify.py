@@ -1,16 +1,16 @@
 """Prove a course sound, by running the checks on every answer whose verdict is known."""
 
-import re
+import ast
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from grader.authoring.rules import Flaw, static_flaws
 from grader.course.bank import KnownAnswer, course_program, load_bank
 from grader.course.config import Course, Todo
-from grader.course.lessons import solution_path, stub
-from grader.files import read_text
+from grader.course.lessons import functions, solution, solution_path, stub
 from grader.results import Item
 from grader.running.judge import Judge
 from grader.running.launcher import Launcher, open_launcher
@@ -25,7 +25,9 @@ FEW_SEEDS, MANY_SEEDS = 2, 12
 
 @dataclass(frozen=True)
 class Trial:
-    kind: Literal["reference", "stub", "known"]
+    """One way of answering a TODO, with the rest of the course solved."""
+
+    kind: Literal["reference answer", "stub", "absence", "right answer", "mistake"]
     todo: Todo
     answer: KnownAnswer | None = None
 
@@ -37,8 +39,9 @@ def verify(course: Course, parts: list[str]) -> tuple[list[Flaw], list[KnownAnsw
         stub(course, part)  # raises for a marker out of place
     todos = {todo.id: todo for todo in course.todos if todo.part in parts}
     tried = [answer for answer in bank if answer.todo in todos]
-    own = [Trial(kind, todo) for todo in todos.values() for kind in ("reference", "stub")]
-    known = [Trial("known", todos[answer.todo], answer) for answer in tried]
+    own = [Trial(kind, todo) for todo in todos.values() for kind in ("reference answer", "stub")]
+    known = [Trial("absence", todo) for todo in todos.values() if todo.names]
+    known += [Trial("right answer" if a.is_right else "mistake", todos[a.todo], a) for a in tried]
     with open_launcher(course) as launcher:
         [(_, checks)] = run_tasks(course, launcher, _list_checks, [None])
         if isinstance(checks, Failure):
@@ -56,91 +59,90 @@ def _run(course: Course, launcher: Launcher, trials: list[Trial]) -> list[Flaw]:
     with closing(run_tasks(course, launcher, _try, trials)) as finished:
         for index, found in sorted(finished, key=lambda pair: pair[0]):
             if isinstance(found, Failure):
-                found = [
-                    _flaw(course, trials[index], f"stops the grader ({found.reason})", "mend it")
-                ]
+                rule = f"stops the grader ({found.reason})"
+                found = [_flaw(course, trials[index], rule, "mend it")]
             flaws += found
     return flaws
 
 
 def _try(judge: Judge, launcher: Launcher, trial: Trial) -> list[Flaw]:
-    course, answer = judge.course, trial.answer
-    if answer:
-        program, todos = answer.program(course), [trial.todo, *_bystanders(course, answer)]
-    else:
-        sources = {
-            part: stub(course, part)
-            if trial.kind == "stub"
-            else read_text(solution_path(course, part))
-            for part in course.parts
-        }
-        program, todos = course_program(course, sources, {}), [trial.todo]
-    result = judge.grade(
-        "", RemoteWorker(launcher, course.limits, program), hidden=True, todos=todos
-    )
+    course, program = judge.course, _program(judge.course, trial)
+    worker = RemoteWorker(launcher, course.limits, program)
+    result = judge.grade("", worker, hidden=True, todos=[trial.todo, *_bystanders(course, trial)])
     item, *others = result.items
     faults = [(f"does not load cleanly: {warning}", "mend it") for warning in result.warnings]
     faults += _wrong_verdicts(trial, item, others)
-    if trial.kind != "stub" and all(
-        test.status == "passed" for test in item.tests if not test.hidden
-    ):
-        seeds = FEW_SEEDS if answer and answer.is_right else MANY_SEEDS
-        verdicts = {
-            _passes_hidden(judge, launcher, program, item.id, seed) for seed in range(seeds)
-        }
-        if verdicts != {item.status == "passed"}:
+    if item.tests and all(test.status == "passed" for test in item.tests if not test.hidden):
+        seeds = range(FEW_SEEDS if trial.kind == "right answer" else MANY_SEEDS)
+        if _verdicts(judge, worker, item.id, seeds) != {item.status == "passed"}:
             fix = "make the hidden checks include the deciding case, whatever rng draws"
             faults = [("gets a verdict that depends on the seed", fix)]
     return [_flaw(course, trial, *fault) for fault in faults]
 
 
+def _program(course: Course, trial: Trial) -> Program:
+    if trial.answer:
+        return trial.answer.program(course)
+    if trial.kind == "absence":
+        code = f"del {', '.join(trial.todo.names)}"
+        return KnownAnswer(trial.todo.id, "", False, "", code, Path(), 0).program(course)
+    source = stub if trial.kind == "stub" else solution
+    return course_program(course, {part: source(course, part) for part in course.parts}, {})
+
+
+def _bystanders(course: Course, trial: Trial) -> list[Todo]:
+    """The other items that must keep their points.
+
+    Those that pass in a TODO's absence never call it, so an answer that does no more than
+    redefine that TODO's functions cannot affect them, and they need not be run again.
+    """
+    todo = trial.todo
+    others = [each for each in course.todos if each.names and each != todo]
+    if trial.answer is None:
+        return others if trial.kind == "absence" else []
+    if _keeps_to_itself(course, trial.answer):
+        others = []
+    joins = [each for each in course.todos if todo.id in each.needs]
+    return [each for each in others if each.part == todo.part] + joins * trial.answer.is_right
+
+
+def _keeps_to_itself(course: Course, answer: KnownAnswer) -> bool:
+    todo = course.todo(answer.todo)
+    try:
+        body, defined = ast.parse(answer.code).body, functions(answer.code)
+    except SyntaxError:
+        return False
+    given = functions(solution(course, todo.part)).keys() - todo.names
+    only_defines = all(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in body)
+    return only_defines and not given & defined.keys()
+
+
 def _wrong_verdicts(trial: Trial, item: Item, others: list[Item]) -> Iterator[tuple[str, str]]:
-    answer = trial.answer
-    if trial.kind == "stub":
-        if item.status != "not_started" or item.score:
-            yield (
-                f"is {item.status}, and should be not started",
-                "move the answer inside the markers",
-            )
-    elif answer is None or answer.is_right:
-        for each in item, *others:
-            if each.status != "passed":
-                yield f"loses points in {each.id}: {_reason(each)}", "mend it, or the check"
-    elif item.status == "passed":
-        yield "passes every check", "add a check that catches it, or mark it right"
-    elif item.status == "grader_error":
-        yield f"breaks a check: {_reason(item)}", "mend the check"
-    else:
-        for each in others:
-            if each.status != "passed":
-                yield f"also costs TODO {each.id}", f"make {each.id} and its checks do without it"
+    for other in others:
+        if other.status != "passed":
+            fix = f"make {other.id} and its checks do without it"
+            yield f"also costs TODO {other.id}: {_reason(other)}", fix
+    if trial.kind == "stub" and (item.status != "not_started" or item.score):
+        yield f"is {item.status}, and should be not started", "move the answer inside the markers"
+    if trial.kind in ("reference answer", "right answer") and item.status != "passed":
+        yield f"loses points: {_reason(item)}", "mend it, or the check"
+    if trial.answer and not trial.answer.is_right:
         is_seen = any(test.status == "failed" for test in item.tests if not test.hidden)
-        if is_seen and not item.fault and item.mistake != answer.name:
+        if item.status == "passed":
+            yield "passes every check", "add a check that catches it, or mark it right"
+        elif item.status == "grader_error":
+            yield f"breaks a check: {_reason(item)}", "mend the check"
+        elif is_seen and not item.fault and item.mistake != trial.answer.name:
             fix = "give mistakes that behave alike one name, or tell them apart in a public check"
             yield f"is diagnosed as {item.mistake or 'nothing'}: {_reason(item)}", fix
 
 
-def _bystanders(course: Course, answer: KnownAnswer) -> list[Todo]:
-    """The other TODOs that this answer could affect. A mistake may cost those that join it."""
-    todo = course.todo(answer.todo)
-    mention = re.compile("|".join(rf"\b{name.partition('.')[0]}\(" for name in todo.names))
-    parts = {todo.part}
-    parts |= {
-        part for part in course.parts if mention.search(read_text(solution_path(course, part)))
-    }
-    joins = [each for each in course.todos if todo.id in each.needs and answer.is_right]
-    return [
-        each for each in course.todos if each.names and each.part in parts and each != todo
-    ] + joins
-
-
-def _passes_hidden(
-    judge: Judge, launcher: Launcher, program: Program, todo: str, seed: int
-) -> bool:
-    worker = RemoteWorker(launcher, judge.course.limits, program)
-    caller = Caller(judge.course.model_copy(update={"seed": seed}), worker)
+def _verdicts(judge: Judge, worker: RemoteWorker, todo: str, seeds: range) -> set[bool]:
+    """Whether the hidden checks all pass, under each of these seeds."""
+    checks = judge.suite.checks(todo, hidden=True)
+    callers = [Caller(judge.course.model_copy(update={"seed": seed}), worker) for seed in seeds]
     try:
-        return all(each.passed for each in judge.suite.run(caller, judge.suite.checks(todo, True)))
+        return {all(each.passed for each in judge.suite.run(caller, checks)) for caller in callers}
     finally:
         worker.reset()
 
@@ -152,11 +154,7 @@ def _reason(item: Item) -> str:
 
 def _flaw(course: Course, trial: Trial, rule: str, fix: str) -> Flaw:
     if answer := trial.answer:
-        kind = "right answer" if answer.is_right else "mistake"
-        return Flaw(
-            answer.path, f"the {kind} {answer.name} of {answer.todo} {rule}", fix, answer.line
-        )
-    subject = "stub" if trial.kind == "stub" else "reference answer"
-    return Flaw(
-        solution_path(course, trial.todo.part), f"the {subject} of {trial.todo.id} {rule}", fix
-    )
+        rule = f"the {trial.kind} {answer.name} of {answer.todo} {rule}"
+        return Flaw(answer.path, rule, fix, answer.line)
+    rule = f"the {trial.kind} of {trial.todo.id} {rule}"
+    return Flaw(solution_path(course, trial.todo.part), rule, fix)

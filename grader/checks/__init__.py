@@ -3,8 +3,9 @@
 import pytest
 
 from grader.checks import expect
+from grader.checks.mismatch import Clue, Mismatch
 
-__all__ = ["check", "expect"]
+__all__ = ["Clue", "Mismatch", "check", "expect"]
 
 
 def check(todo: str, *, basic: bool = False, weight: float = 1) -> pytest.MarkDecorator:

@@ -42,11 +42,18 @@ def shape(actual: Any, like: Array, name: str = "the result", axes: str = "") ->
 
 
 def close(
-    actual: Any, expected: Array, name: str = "the result", axes: str = "", at: Any = None
+    actual: Any,
+    expected: Array,
+    name: str = "the result",
+    axes: str = "",
+    *,
+    at: Any = None,
+    slack: Any = 0,
 ) -> None:
     """Type, shape and values, within the tolerance of `expected`'s dtype.
 
     `at` is the input of an elementwise function, to show where the worst value came from.
+    `slack` is a further absolute tolerance: a number, or one for each value.
     """
     try:
         shape(actual, expected, name, axes)
@@ -56,7 +63,7 @@ def close(
         raise
     got, want = _numbers(actual), _numbers(expected)
     tolerance = _tolerance(expected)
-    wrong = ~_near(got, want, tolerance)
+    wrong = ~(_near(got, want, tolerance) | (abs(got - want) <= slack))
     if not wrong.any():
         return
     error = got - want
@@ -95,13 +102,13 @@ def same(actual: Any, expected: Array, name: str = "the result", axes: str = "")
     close(actual, expected, name, axes)
 
 
-def number(actual: Any, expected: float, name: str) -> None:
+def number(actual: Any, expected: float, name: str, *, slack: float = 0) -> None:
     """A single number, be it a Python one, a NumPy one or an array with no axes."""
     if isinstance(actual, int | float):
         actual = np.array(float(actual))
     if not isinstance(actual, np.ndarray) or actual.ndim:
         raise _wrong_type(actual, "a single number", name)
-    if not _near(_numbers(actual), np.array(expected), DEFAULT_TOLERANCE):
+    if not abs(_numbers(actual) - expected) <= slack + DEFAULT_TOLERANCE * (1 + abs(expected)):
         message = f"{_upper(name)} should be {expected:.10g}, and you have {actual:.10g}."
         raise Mismatch(message, sketch(f"{name} value", _numbers(actual) - expected))
 

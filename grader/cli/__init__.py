@@ -1,5 +1,6 @@
 """The `grader` command. A command imports what it needs when it runs, so --help is instant."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -32,6 +33,7 @@ def _group() -> click.Group:
 def main() -> NoReturn:
     # The checks' arrays are tiny, and a thread pool started before a fork hangs the child.
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    gc.set_threshold(100_000)  # importing torch makes a great many objects, none of them garbage
     try:
         status = _group().main(prog_name="grader", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -46,4 +48,5 @@ def main() -> NoReturn:
     except (click.Abort, KeyboardInterrupt):
         complain("interrupted")
         status = 130
+    gc.freeze()  # spares the interpreter a last sweep through all of torch
     sys.exit(status or 0)

@@ -45,11 +45,8 @@ def verify(part: str | None, course_folder: Path | None) -> None:
         say(f"\nNot sound: {len(flaws)} to mend.", "bold")
         raise SystemExit(1)
     right = sum(answer.is_right for answer in bank)
-    say(
-        f"Sound: the solutions and {right} other right answers pass, the stubs score 0, "
-        f"and {len(bank) - right} mistakes are caught.",
-        "green",
-    )
+    say("Sound: the solutions get full marks, and the stubs none.", "green")
+    say(f"Other right answers that pass: {right}. Mistakes caught: {len(bank) - right}.")
 
 
 @click.command()
@@ -87,7 +84,7 @@ def new(
 
     for path in new_part(_own_course(course_folder), part, assignment, functions):
         say(f"Wrote {shown(path)}")
-    say(f"\nEdit the sample, then run: grader generate && grader verify --part {part}", "bold")
+    say(f"\nEdit the sample, then run:\n  grader generate\n  grader verify --part {part}", "bold")
 
 
 @click.command()

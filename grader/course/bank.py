@@ -14,7 +14,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from grader.course.config import Course
-from grader.course.lessons import solution_path
+from grader.course.lessons import solution
 from grader.errors import BadInput
 from grader.files import read_text
 from grader.worker.program import Cell, Module, Program
@@ -57,7 +57,7 @@ class KnownAnswer:
 
     def program(self, course: Course) -> Program:
         """The solutions, with this answer in place of the reference one."""
-        sources = {part: read_text(solution_path(course, part)) for part in course.parts}
+        sources = {part: solution(course, part) for part in course.parts}
         extra = Cell(f"tests/bank/{self.path.name}", "\n" * self.line + self.code)
         return course_program(course, sources, {course.todo(self.todo).part: extra})
 

@@ -27,6 +27,10 @@ def solution_path(course: Course, part: str) -> Path:
     return course.root / "solutions" / f"{part}.py"
 
 
+def solution(course: Course, part: str) -> str:
+    return read_text(solution_path(course, part))
+
+
 def functions(source: str) -> dict[str, ast.FunctionDef]:
     """Top-level functions and methods, under the names that course.toml uses."""
     found: dict[str, ast.FunctionDef] = {}
@@ -91,7 +95,7 @@ def stub(course: Course, part: str) -> str:
     """The file that a student starts from."""
     if course.is_handout:
         return read_text(course.root / HANDOUT_DATA / "stubs" / f"{part}.py")
-    lines = read_text(solution_path(course, part)).split("\n")
+    lines = solution(course, part).split("\n")
     for answer in reversed(answers(course, part)):
         indent = lines[answer.first - 1].partition("#")[0]
         lines[answer.first - 1 : answer.last] = [

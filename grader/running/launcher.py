@@ -22,7 +22,7 @@ from grader.errors import BadInput
 from grader.worker.scratch import remove_scratch
 
 STARTUP_SECONDS = 300
-NURSERY_CODE = "from grader.worker.nursery import main; main()"
+NURSERY_CODE = "import gc; gc.disable(); from grader.worker.nursery import main; main()"
 SPAWNED_CODE = "from grader.worker.spawned import main; main()"
 
 

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 import pytest
@@ -45,14 +46,13 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> pytest.TestReport | None:
-    # A traceback would lead through our code and not the student's, and is slow to make.
-    if call.excinfo is None or call.when == "collect" or check_of(item) is None:
+    # A traceback would lead through our code and not the student's, and pytest's reports are slow.
+    error = call.excinfo and call.excinfo.value
+    if call.when == "collect" or not (CALLER in item.config.stash or isinstance(error, Mismatch)):
         return None
-    error = call.excinfo.value
-    if not isinstance(error, Mismatch) and CALLER not in item.config.stash:
-        return None
-    text = f"{getattr(error, 'place', '')}\n{error}".strip()
-    return pytest.TestReport(item.nodeid, item.location, {}, "failed", text, call.when)
+    text = f"{getattr(error, 'place', '')}\n{error}".strip() if call.excinfo else None
+    outcome: Final = "failed" if call.excinfo else "passed"
+    return pytest.TestReport(item.nodeid, item.location, {}, outcome, text, call.when)
 
 
 @pytest.fixture(scope="session")

@@ -21,8 +21,8 @@ T = TypeVar("T")
 
 UNUSED_PLUGINS = (
     "cacheprovider", "capture", "doctest", "faulthandler", "junitxml", "legacypath", "logging",
-    "pastebin", "stepwise", "subtests", "threadexception", "tmpdir", "unittest",
-    "unraisableexception", "warnings",
+    "assertion", "pastebin", "setuponly", "setupplan", "stepwise", "subtests", "threadexception",
+    "tmpdir", "unittest", "unraisableexception", "warnings",
 )  # fmt: skip
 
 
@@ -60,9 +60,8 @@ class _Report(JSONReport):  # type: ignore[misc]
             found = {"place": error.place, "mistake": error.mistake, "clue": asdict(error.clue)}
             return found | {"message": str(error), "printed": caller.printed}
         # A check that trips over a strange result has found a wrong answer, not a fault of ours.
-        is_ours = (
-            call.when != "call" or not caller.calls or isinstance(error, NameError | ImportError)
-        )
+        ours = (NameError, ImportError, pytest.skip.Exception)
+        is_ours = call.when != "call" or not caller.calls or isinstance(error, ours)
         cause = "The check itself failed" if is_ours else "Your result has an unexpected form"
         return {
             "message": f"{cause} ({type(error).__name__}: {error})"[:600],
@@ -137,7 +136,7 @@ def with_suite(course: Course, work: Callable[[Suite], T]) -> T:
     for name in [name for name in sys.modules if name.partition(".")[0] in ("public", "hidden")]:
         del sys.modules[name]  # another course's
     driver = _Driver(work)
-    options = ["--noconftest", "--assert=plain", "--tb=no"]
+    options = ["--noconftest", "--tb=no"]
     options += ["-c", os.devnull, "--rootdir", str(course.root)]
     options += [f"-pno:{name}" for name in UNUSED_PLUGINS]
     options += [

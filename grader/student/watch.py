@@ -9,10 +9,10 @@ import watchfiles
 from grader.course.config import Course, Todo
 from grader.errors import Unreadable
 from grader.intake import digest
-from grader.results import Submission
+from grader.results import Item, Submission
 from grader.running.launcher import Launcher, open_launcher
 from grader.student.check import find_tree, read_tree
-from grader.worker.program import Program
+from grader.worker.program import Module, Program
 
 if TYPE_CHECKING:
     from grader.running.judge import Judge
@@ -61,34 +61,39 @@ def _saves(tree: Path) -> Iterator[None]:
 
 
 class _Rechecker:
-    """Remembers each part's result until the code behind it changes."""
+    """Remembers each TODO's result until the code behind it changes."""
 
     def __init__(self, judge: "Judge", launcher: Launcher, todos: list[Todo]) -> None:
         self.judge, self.launcher, self.todos = judge, launcher, todos
-        self.results: dict[str, tuple[object, Submission]] = {}
+        self.code: dict[str, object] = {}
+        self.items: dict[str, Item] = {}
+        self.modules: dict[str, Module] = {}
+        self.warnings: list[str] = []  # from running the files; each begins with its file's path
 
     def check(self, program: Program) -> Submission:
         from grader.running.workers import RemoteWorker
 
-        items, warnings = [], list(program.warnings)
-        for part in dict.fromkeys(todo.part for todo in self.todos):
-            todos = [todo for todo in self.todos if todo.part == part]
-            code = self._code_behind(program, todos)
-            if part not in self.results or self.results[part][0] != code:
-                worker = RemoteWorker(self.launcher, self.judge.course.limits, program)
-                worker.warnings.clear()  # those from reading the files are always taken afresh
-                self.results[part] = code, self.judge.grade("", worker, hidden=False, todos=todos)
-            items += self.results[part][1].items
-            warnings += self.results[part][1].warnings
-        total = sum(item.max_score for item in items)
-        warnings = list(dict.fromkeys(warnings))
+        code = {todo.id: self._code_behind(program, todo) for todo in self.todos}
+        same = tuple(path for path, old in self.modules.items() if program.modules.get(path) == old)
+        self.warnings = [warning for warning in self.warnings if warning.startswith(same)]
+        if stale := [todo for todo in self.todos if code[todo.id] != self.code.get(todo.id)]:
+            worker = RemoteWorker(self.launcher, self.judge.course.limits, program)
+            worker.warnings.clear()  # those from reading the files are always taken afresh
+            result = self.judge.grade("", worker, hidden=False, todos=stale)
+            self.items |= {item.id: item for item in result.items}
+            self.warnings += result.warnings
+        self.code, self.modules = code, program.modules
         return Submission(
-            student="", status="graded", max_score=total, items=items, warnings=warnings
+            student="",
+            status="graded",
+            max_score=sum(todo.points for todo in self.todos),
+            items=list(self.items.values()),
+            warnings=list(dict.fromkeys([*program.warnings, *self.warnings])),
         )
 
-    def _code_behind(self, program: Program, todos: list[Todo]) -> object:
-        """The files that hold these answers; if those may use other files, all the files."""
-        names = [name for todo in todos for name in self.judge.course.names_behind(todo)]
+    def _code_behind(self, program: Program, todo: Todo) -> object:
+        """The files that hold its answers; if those may use other files, all the files."""
+        names = self.judge.course.names_behind(todo)
         homes = [program.homes.get(name.partition(".")[0]) for name in names]
         modules = [program.modules[path] for path in dict.fromkeys(homes) if path]
         text = "".join(cell.source for module in modules for cell in module.cells)

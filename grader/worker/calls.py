@@ -131,11 +131,12 @@ def _call(request: Reply) -> Reply:
         except BaseException as error:
             reply = {"fault": fault_of(error), "error": describe(error)}
     changed = [key for key, value in arguments.items() if _snapshot(value) != before[key]]
-    return reply | {
+    effects = {
         "printed": output.kept.decode(errors="replace"),
         "warnings": [f"{each.category.__name__}: {each.message}"[:200] for each in caught[:20]],
         "changed": [_parameter_name(request["function"], key) for key in changed],
     }
+    return reply | {name: effect for name, effect in effects.items() if effect}
 
 
 def _run(request: Reply) -> Reply:
@@ -156,11 +157,11 @@ def _run(request: Reply) -> Reply:
     return {"value": torch.autograd.grad((value * upstream).sum(), leaves, allow_unused=True)}
 
 
-def _snapshot(value: Any) -> bytes:
+def _snapshot(value: Any) -> object:
     try:
-        return wire.encode(value)
+        return wire.flatten(value)
     except wire.TooLarge:
-        return b""
+        return None
 
 
 def _parameter_name(function: Any, key: int | str) -> str:

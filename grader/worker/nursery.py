@@ -32,6 +32,7 @@ def main() -> None:
     _warm_up()
     sys.path[:] = settings["import_path"]
     gc.freeze()  # or each worker's first collection would copy every page of the heap
+    gc.enable()
     _obey(control, settings)
 
 

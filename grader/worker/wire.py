@@ -56,11 +56,17 @@ Resolver = Callable[[Reference], Any]
 
 def encode(value: Any, *, request: bool = False) -> bytes:
     """A request also carries references and memory layouts, which a reply may not."""
-    writer = _Writer(request)
-    header = json.dumps(writer.node(value, 0)).encode()
-    if len(header) > MAX_HEADER_BYTES or len(writer.body) > MAX_BODY_BYTES:
+    root, body = flatten(value, request=request)
+    header = json.dumps(root).encode()
+    if len(header) > MAX_HEADER_BYTES or len(body) > MAX_BODY_BYTES:
         raise TooLarge
-    return LENGTHS.pack(len(header), len(writer.body)) + header + writer.body
+    return LENGTHS.pack(len(header), len(body)) + header + body
+
+
+def flatten(value: Any, *, request: bool = False) -> tuple[Any, bytearray]:
+    """A copy of the value as JSON-ready nodes, and the bytes of its arrays."""
+    writer = _Writer(request)
+    return writer.node(value, 0), writer.body
 
 
 def message_size(start: bytes | bytearray) -> int:
@@ -101,9 +107,11 @@ class _Writer(_Budget):
 
     def node(self, value: Any, depth: int) -> Any:
         self.spend(nodes=1)
+        if value is None or type(value) is str:
+            return value
         if isinstance(value, np.generic) and value.dtype.kind in "biuf":
             value = float(value) if value.dtype.kind == "f" else value.item()
-        if value is None or isinstance(value, str | float):
+        if isinstance(value, str | float):
             return value
         if isinstance(value, int) and abs(value) < 2**64:
             return value

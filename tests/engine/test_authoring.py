@@ -130,6 +130,9 @@ def test_verify_names_wrong_verdicts(scaffolded):
 # Advice.
 def third(x):
     return -(x.mean() - x)
+# %% 9.3 mistake meddling
+# Advice.
+third = second = abs
 # %% 9.3 right not-really
 def third(x):
     return x
@@ -140,13 +143,14 @@ def third(x):
 """,
     )
     rules = " | ".join(rule for _, rule in flaws_of(scaffolded))
-    assert "the mistake median-for-mean of 9.2 also costs TODO 9.1" in rules
+    assert "the absence of 9.2 also costs TODO 9.1" in rules
+    assert "the mistake meddling of 9.3 also costs TODO 9.2" in rules
     assert "the mistake harmless of 9.3 passes every check" in rules
     assert "the right answer not-really of 9.3 loses points" in rules
     assert "the mistake sometimes of 9.3 gets a verdict that depends on the seed" in rules
 
 
-def test_a_skipped_check_earns_nothing_and_a_broken_one_is_the_graders_fault(scaffolded):
+def test_a_skipped_or_broken_check_is_no_pass_and_no_silent_zero(scaffolded):
     checks = scaffolded / f"tests/public/test_{PART}.py"
     edit(
         checks, "def test_first_example", "@__import__('pytest').mark.skip\ndef test_first_example"
@@ -156,7 +160,8 @@ def test_a_skipped_check_earns_nothing_and_a_broken_one_is_the_graders_fault(sca
     scores = json.loads((scaffolded / "build/grades/scores.json").read_bytes())
     [result] = scores["submissions"]
     assert (run.returncode, result["status"], result["score"]) == (1, "grader_error", None)
-    assert [each["status"] for each in result["items"]] == ["failed", "grader_error", "passed"]
+    assert [each["status"] for each in result["items"]] == ["grader_error"] * 2 + ["passed"]
+    assert [each["score"] == each["max_score"] for each in result["items"]] == [False, False, True]
     append(checks, "def broken(:\n")
     run = grader("check", cwd=scaffolded)
     assert run.returncode == 2 and f"test_{PART}.py cannot be loaded: SyntaxError" in run.stderr

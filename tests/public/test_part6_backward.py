@@ -1,12 +1,12 @@
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from grader.checks import check, expect
-from grader.checks.mismatch import Clue, Mismatch
+from grader.checks import Clue, Mismatch, check, expect
 
 from . import backward_probes, probes
 from .test_part5_forward import EQUAL_SIZES, ORDINARY, initialise, network
@@ -127,13 +127,6 @@ def expect_few_alive(seen, every):
             raise broken(f"many {kind}", every, text)
 
 
-def forgiven(actual, wanted, slack):
-    """`actual`, with the values that are within `slack` of `wanted` made equal to it."""
-    if isinstance(actual, float | np.ndarray) and np.shape(actual) == np.shape(wanted):
-        return np.where(abs(actual - wanted) <= slack, wanted, actual)
-    return actual
-
-
 def predictions(rng, *shape, soft=False):
     """Probabilities well inside the range, and labels of both kinds."""
     hard = rng.permutation(np.arange(np.prod(shape)) % 2).reshape(shape).astype(float)
@@ -153,10 +146,10 @@ def expect_entropy(student, y_pred, y, parts=("loss", "gradient")):
     share = 3 * GUARD / np.minimum(y_pred, 1 - y_pred)
     loss, gradient = loss_and_gradient(student, y_pred, y)
     if "loss" in parts:
-        expect.number(forgiven(loss, mean.item(), share.mean()), mean.item(), "the loss")
+        expect.number(loss, mean.item(), "the loss", slack=share.mean())
     if "gradient" in parts:
         slack = share * (abs(wanted) + 1 / y.size)
-        expect.close(forgiven(gradient, wanted, slack), wanted, "the gradient", at=y_pred)
+        expect.close(gradient, wanted, "the gradient", at=y_pred, slack=slack)
 
 
 def finite_loss(student, y_pred, y):
@@ -216,10 +209,7 @@ def expect_training(student, rng, samples):
     answers = {name: getattr(student, name) for name in names}
     settings = MOON_LAYERS, MOON_RATE, MOON_STEPS
     losses, end = student.probe(backward_probes.trained, answers, X, y, start, *settings)
-
-    def follows(actual, wanted, name, axes):
-        expect.close(forgiven(actual, wanted, 1000 * GUARD), wanted, name, axes)
-
+    follows = partial(expect.close, slack=1000 * GUARD)
     wanted_losses, wanted_end = trained_by_torch(X, y, start)
     follows(losses, wanted_losses, "the loss curve", "step")
     expect_arrays(end, wanted_end, "the trained parameters", follows)
@@ -299,20 +289,20 @@ def test_any_every(student, rng):
         expect_checkpointed(student, given, every)
 
 
-@check("6.2", weight=4)
+@check("6.2", weight=10)
 def test_segments(student):
     """Segments are recomputed, from checkpoints `every` layers apart."""
     for every in 4, 7:
         expect_segments(watch(student, every), every)
 
 
-@check("6.2", weight=4)
+@check("6.2", weight=10)
 def test_few_calls(student):
     """No layer's activation is called more than 3 times."""
     expect_few_calls(watch(student, 7), 7)
 
 
-@check("6.2", weight=4)
+@check("6.2", weight=10)
 def test_few_alive(student):
     """Little more than the checkpoints and one segment is alive at once."""
     expect_few_alive(watch(student, 4), 4)
