@@ -29,6 +29,7 @@ class Request:
     policy: Path | None = None
     gradebook: Path | None = None
     column: str | None = None
+    to_nbgrader: Path | None = None
 
     @property
     def inputs(self) -> list[Path]:
@@ -61,6 +62,10 @@ def grade_class(course: Course, request: Request, on_progress: Progress) -> Outc
             policy.check_fits(course)
         if sheet:
             sheet.describe(download.works)
+        if request.to_nbgrader:
+            from grader.classroom.nbgrader_course import NbgraderCourse  # slow to import
+
+            nbgrader = NbgraderCourse(request.to_nbgrader, course, download)
         scores, reused = _grade(course, download, request, on_progress)
         if roster:
             _call_the_roll(roster, scores, course)
@@ -73,6 +78,8 @@ def grade_class(course: Course, request: Request, on_progress: Progress) -> Outc
             files = outputs.write_results(out, scores, course, extras, replies)
         except OSError as error:  # a full disk, or grades.csv open in Excel
             raise BadInput(f"cannot write {error.filename2 or out}: {error.strerror}") from None
+        if request.to_nbgrader:
+            nbgrader.write(scores)
     return Outcome(scores, reused, changes, files)
 
 

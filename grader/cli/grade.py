@@ -29,6 +29,7 @@ PATH = click.Path(path_type=Path, readable=False)
 )
 @click.option("--gradebook", type=PATH, metavar="CSV", help="A Canvas or Moodle sheet to fill in.")
 @click.option("--column", metavar="NAME", help="The gradebook's column, if it is not clear.")
+@click.option("--to-nbgrader", type=PATH, metavar="DIR", help="An nbgrader course to fill in.")
 @click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Default: one for each core.")
 @click.option("--require-sandbox", is_flag=True, help="Refuse to grade without the sandbox.")
 @course_option
@@ -59,6 +60,8 @@ def grade(course_folder: Path | None, assignment: str | None, **options: Any) ->
     elif outcome.changes is not None:
         say("\nNo score has changed since the last run.")
     summary.show_files(request.out, outcome.files)
+    if request.to_nbgrader:
+        say(f"Scores and feedback are also in the nbgrader course {request.to_nbgrader}")
     if any(each.status == "grader_error" for each in outcome.scores.submissions):
         raise SystemExit(1)
 

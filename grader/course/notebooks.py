@@ -2,18 +2,11 @@
 
 import base64
 import io
-import os
-import sysconfig
 import zipfile
 import zlib
-from pathlib import Path
-from typing import Any
-
-from grader.errors import BadInput
 
 Files = dict[str, bytes]  # contents, by relative path
 
-NBGRADER_CONFIG = "nbgrader_config.py"
 SEED_FILE = "tests/hidden/seed"
 
 
@@ -40,18 +33,3 @@ def packed(files: Files) -> str:
 
 def unpacked(text: str) -> zipfile.ZipFile:
     return zipfile.ZipFile(io.BytesIO(zlib.decompress(base64.b64decode(text))))
-
-
-def nbgrader_layout(folder: Path) -> Any:
-    """nbgrader's own description of the course in `folder`: its paths, gradebook and settings."""
-    from nbgrader.coursedir import CourseDirectory
-    from traitlets.config.loader import PyFileConfigLoader
-
-    # nbgrader runs `alembic` by name, and our environment may not have been activated.
-    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
-    try:
-        config = PyFileConfigLoader(NBGRADER_CONFIG, str(folder)).load_config()
-    except Exception as error:
-        raise BadInput(f"{NBGRADER_CONFIG} cannot be loaded: {error}") from None
-    config.CourseDirectory.root = str(folder.resolve())
-    return CourseDirectory(config=config)

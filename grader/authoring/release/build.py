@@ -13,7 +13,8 @@ from grader.authoring.release.notebook import source_notebook
 from grader.course.bank import course_program
 from grader.course.config import Course
 from grader.course.lessons import solution_path
-from grader.course.notebooks import NBGRADER_CONFIG, zipped
+from grader.course.nbgrader_layout import NBGRADER_CONFIG
+from grader.course.notebooks import zipped
 from grader.errors import BadInput
 from grader.files import read_text, write_atomically
 from grader.running.judge import Judge, with_judge

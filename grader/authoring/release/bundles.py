@@ -27,8 +27,9 @@ HANDOUT_CODE = (
     "cli/__init__.py", "cli/options.py", "cli/student.py",
 )  # fmt: skip
 GRADESCOPE_CODE = (*JUDGE_CODE, "intake/*.py", "classroom/__init__.py", "*/gradescope.py")
-LIBRARIES = ["einops", "matplotlib", "numpy", "psutil", "pydantic", "pytest", "pytest-json-report"]
-LIBRARIES += ["torch"]
+LIBRARIES = [
+    "einops", "matplotlib", "numpy", "psutil", "pydantic", "pytest", "pytest-json-report", "torch",
+]  # fmt: skip
 HANDOUT_LIBRARIES = [*LIBRARIES, "click", "rich", "watchfiles"]
 
 
@@ -52,9 +53,10 @@ class Bundles:
         return files | {name: render(name, **values).encode() for name in names}
 
     def notebook_kit(self) -> Files:
-        demo = read_files(self.course.root, ["demo/**/*"])
-        pictures = _with_what_they_use({"demo/pictures.py"} & demo.keys(), demo)
-        return self._public_course() | _engine(NOTEBOOK_CODE) | pictures
+        course = self._public_course()
+        files = course | _engine(NOTEBOOK_CODE) | read_files(self.course.root, ["demo/**/*"])
+        entries = {"grader/student/notebook.py", "demo/pictures.py"} & files.keys()
+        return _with_what_they_use({*course, *entries}, files)
 
     def hidden_checks(self) -> Files:
         return self._checks("hidden") | {SEED_FILE: str(self.course.seed).encode()}
@@ -103,12 +105,13 @@ def read_files(root: Path, patterns: Iterable[str]) -> Files:
 
 
 def _engine(patterns: Iterable[str]) -> Files:
-    return {f"grader/{name}": content for name, content in read_files(ENGINE, patterns).items()}
+    files = read_files(ENGINE, patterns)
+    return {f"grader/{name}": files[name] for name in files if "nbgrader" not in name}
 
 
 def _with_what_they_use(names: set[str], files: Files) -> Files:
     """These files, any that is no module, and each module that one of them imports."""
-    chosen = names | {name for name in files if not re.search(r"(?<!__)\.py$", name)}
+    chosen = names | {name for name in files if not re.search(r"(?<!__init__)\.py$", name)}
     text = b"\n".join(files[name] for name in chosen).decode(errors="replace")
     imports = re.findall(r"(?m)^\s*(?:from \S+ )?import (?:\([^)]*|.*)", text)
     words = set(re.findall(r"\w+", " ".join(imports)))

@@ -13,7 +13,7 @@ from nbgrader.api import Comment, Grade, Gradebook, MissingEntry
 
 from grader.authoring.release.bundles import read_files, render
 from grader.course.config import Course
-from grader.course.notebooks import NBGRADER_CONFIG, nbgrader_layout
+from grader.course.nbgrader_layout import NBGRADER_CONFIG, nbgrader_layout, step_folder
 from grader.errors import BadInput
 from grader.files import write_atomically
 
@@ -36,16 +36,13 @@ class NbgraderDraft:
             _copy_database(live / GRADEBOOK, draft / GRADEBOOK)
 
     def folder(self, step: str, assignment: str) -> Path:
-        """Where the draft keeps an assignment's "source" or "release"."""
-        name = getattr(self.layout, f"{step}_directory")
-        return Path(self.layout.format_path(name, ".", assignment))
+        return step_folder(self.layout, step, assignment)
 
     def add(self, assignment: str, notebook: str) -> None:
         source = self.folder("source", assignment)
         # Files that the instructor put beside our notebook stay.
-        for name, content in read_files(
-            self.live / source.relative_to(self.draft), ["**/*"]
-        ).items():
+        in_use = self.live / source.relative_to(self.draft)
+        for name, content in read_files(in_use, ["**/*"]).items():
             write_atomically(source / name, content)
         write_atomically(source / f"{assignment}.ipynb", notebook)
         with Gradebook(self.layout.db_url, self.layout.course_id) as gradebook:
