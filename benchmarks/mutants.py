@@ -57,7 +57,9 @@ def variants(node: ast.AST) -> Iterator[ast.AST]:
     match node:
         case ast.BinOp():
             yield from (changed(op=operator()) for operator in OPERATORS)
-            yield from (node.left, node.right, changed(left=node.right, right=node.left))
+            yield from (node.left, node.right)
+            if not isinstance(node.op, ast.Add | ast.Mult):  # those two commute
+                yield changed(left=node.right, right=node.left)
         case ast.Compare():
             yield from (changed(ops=[comparison()]) for comparison in COMPARISONS)
         case ast.UnaryOp():

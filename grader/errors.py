@@ -1,4 +1,4 @@
-"""The errors that are the user's to mend, as opposed to faults of the grader."""
+"""Errors, by whose they are to mend."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,3 +22,7 @@ class BadInput(Exception):
 
 class Unreadable(Exception):
     """One submission cannot be read. It gets this reason and no score; the batch goes on."""
+
+
+class GraderFault(Exception):
+    """The grader itself has failed, which must never be scored as a wrong answer."""

@@ -89,6 +89,8 @@ def close(
     elif factor := _constant_factor(got, want, tolerance):
         message += f"\nEvery value is {factor:.4g} times the right one."
         mistake = "constant-factor"
+    elif _near(got, want, TOLERANCES["float32"]).all():
+        message += "\nAll the errors are tiny, as from float32, rounding or a shortened constant."
     raise Mismatch(message, sketch(f"{name} values", error), mistake)
 
 

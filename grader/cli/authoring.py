@@ -25,19 +25,25 @@ def _own_course(folder: Path | None) -> "Course":
 
 
 @click.command()
-@click.option("--part", metavar="NAME", help="Try only this part's answers, which is quicker.")
+@click.option(
+    "--part",
+    "parts",
+    metavar="NAME",
+    multiple=True,
+    help="Try only this part's answers, which is quicker.",
+)
 @course_option
-def verify(part: str | None, course_folder: Path | None) -> None:
+def verify(parts: tuple[str, ...], course_folder: Path | None) -> None:
     """Prove that right answers pass, that stubs and mistakes do not, and that nothing leaks."""
     from grader.course.config import load_course
 
     course = load_course(course_folder)
-    if part and part not in course.parts:
-        raise BadInput(f"there is no part {part}; choose from {', '.join(course.parts)}")
+    if unknown := [part for part in parts if part not in course.parts]:
+        raise BadInput(f"there is no part {unknown[0]}; choose from {', '.join(course.parts)}")
 
     from grader.authoring.verify import verify as find_flaws
 
-    flaws, bank = find_flaws(course, [part] if part else course.parts)
+    flaws, bank = find_flaws(course, list(parts) or course.parts)
     for flaw in flaws:
         say(shown(flaw.path) + (f":{flaw.line}" if flaw.line else ""), "red")
         say(f"{flaw.rule[0].upper()}{flaw.rule[1:].rstrip('.')}.\nFix: {flaw.fix}.", indent=2)

@@ -6,6 +6,13 @@ has to redefine what differs:
     # %% 1.1 mistake bare-reshape
     # The advice, in a sentence or two.
     def flatten_native(x): ...
+
+A cell can instead give an edit of an earlier right answer, so that its mistake stands out:
+
+    # %% 7.1 mistake sum-for-mean from plain
+    # The advice.
+    # - centre = x.mean()
+    # + centre = x.sum()
 """
 
 import re
@@ -42,7 +49,8 @@ GENERAL_MISTAKES = {
     "in your result with the docstring's.",
 }
 
-_HEADER = re.compile(r"# %% (\S+) (right|mistake) ([a-z0-9-]+)")
+_HEADER = re.compile(r"# %% (\S+) (right|mistake) ([a-z0-9-]+)(?: from ([a-z0-9-]+))?")
+_EDIT = re.compile(r"((?:^# - .*\n)+)((?:^# \+ .*\n)*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -89,11 +97,31 @@ def _read(path: Path) -> list[KnownAnswer]:
         if not (header := _HEADER.fullmatch(lines[start].rstrip())):
             form = "`# %% TODO right NAME` or `# %% TODO mistake NAME`"
             raise BadInput(f"{path}:{start + 1}: a known answer needs a header; write {form}")
-        todo, verdict, name = header.groups()
+        todo, verdict, name, base = header.groups()
+        earlier = {each.name: each for each in reversed(answers) if each.todo == todo}
         body = lines[start + 1 : end]
-        advice = " ".join(line[1:].strip() for line in takewhile(lambda s: s.startswith("#"), body))
-        # Another spelling of a mistake shares the advice of the first.
-        advice = advice or next((a.advice for a in answers if (a.todo, a.name) == (todo, name)), "")
+        comment = takewhile(lambda line: line.startswith("#") and line[:4] != "# - ", body)
+        advice = " ".join(line[1:].strip() for line in comment)
+        if not advice and name in earlier:  # another spelling of a mistake shares its advice
+            advice = earlier[name].advice
         code = "\n".join(body)
+        if base:
+            code = _edited(earlier.get(base), code + "\n", f"{path}:{start + 1}")
         answers.append(KnownAnswer(todo, name, verdict == "right", advice, code, path, start + 1))
     return answers
+
+
+def _edited(base: KnownAnswer | None, edits: str, where: str) -> str:
+    """Each run of `# -` lines is replaced by the `# +` lines after it, at the same indentation."""
+    if base is None or not _EDIT.search(edits):
+        raise BadInput(f"{where}: `from` needs an earlier answer to edit; name one, and add `# - `")
+    code = base.code.split("\n")
+    for removed, added in _EDIT.findall(edits):
+        old = [line[4:].strip() for line in removed.splitlines()]
+        stripped = [line.strip() for line in code]
+        found = [i for i in range(len(code)) if stripped[i : i + len(old)] == old]
+        if len(found) != 1:
+            raise BadInput(f"{where}: `{old[0]}` must be in {base.name} exactly once; correct it")
+        margin = code[found[0]].removesuffix(code[found[0]].lstrip())
+        code[found[0] : found[0] + len(old)] = [margin + line[4:] for line in added.splitlines()]
+    return "\n".join(code)

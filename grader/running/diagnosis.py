@@ -1,6 +1,6 @@
 """Name the mistake in a failing answer, by how it behaves in the public checks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,35 +16,47 @@ from grader.worker.loader import Loader
 
 SIGNATURES_FILE = f"{HANDOUT_DATA}/mistakes.json"
 
-Clues = dict[str, Clue]  # by the name of each check that failed
+Clues = dict[str, Clue]  # by the name of each check that failed, in the order that they ran
+_Stored = dict[str, list[tuple[str, str, Clues]]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Signature:
-    """All that a student receives of a named mistake: how it fails, and not its code."""
+    """How a named mistake fails. Its checks are run only as far as a diagnosis needs them."""
 
     mistake: str
     advice: str
-    clues: Clues
+    failures: Iterator[tuple[str, Clue]]
+
+    @cached_property
+    def first(self) -> Clues:
+        failure = next(self.failures, None)
+        return dict([failure] if failure else [])
+
+    @cached_property
+    def clues(self) -> Clues:
+        return self.first | dict(self.failures)
 
 
 class Diagnoser:
     def __init__(self, course: Course, suite: Suite) -> None:
         self.course, self.suite = course, suite
-        self.known: dict[str, list[Signature]] = {}
-        if course.is_handout:
-            self.known = _json().validate_json((course.root / SIGNATURES_FILE).read_bytes())
 
     def diagnose(self, todo: str, outcomes: Sequence[Outcome]) -> tuple[str | None, str]:
         """The mistake and its advice. Wrong advice is worse than none, so a tie names nothing."""
         failed = [each for each in outcomes if each.clue and not each.check.hidden]
-        if not failed:
-            return None, ""
-        seen = _clues(failed)
+        seen = {each.check.name: each.clue for each in failed if each.clue}
+        first = dict(list(seen.items())[:1])
         basics = {check.name for check in self.suite.checks(todo, hidden=False) if check.basic}
+        known = self.signatures.get(todo, []) if seen else []
+        candidates = [each for each in known if _fails_alike(each.first, first, any_error=True)]
         for matching in (
-            [each for each in self.signatures(todo) if _fails_alike(each.clues, seen)],
-            [each for each in self.signatures(todo) if _has_its_values(each.clues, seen, basics)],
+            [
+                each
+                for each in candidates
+                if _fails_alike(each.clues, seen, _has_values(each.clues))
+            ],
+            [each for each in candidates if _has_its_values(each.clues, seen, basics)],
         ):
             if len({each.mistake for each in matching}) == 1:
                 return matching[0].mistake, matching[0].advice
@@ -52,50 +64,45 @@ class Diagnoser:
         general = next((each.mistake for each in first_to_mend if each.mistake), None)
         return general, GENERAL_MISTAKES.get(general or "", "")
 
-    def signatures(self, todo: str) -> list[Signature]:
-        """Worked out on first need, from the bank as it is now, so they are never out of date."""
-        if todo not in self.known and not self.course.is_handout:
-            named = [
-                answer
-                for answer in self._bank
-                if answer.todo == todo
-                and not answer.is_right
-                and answer.name not in GENERAL_MISTAKES
-            ]
-            self.known[todo] = [self._signature(answer) for answer in named]
-        return self.known.get(todo, [])
+    @cached_property
+    def signatures(self) -> dict[str, list[Signature]]:
+        """By TODO. They come from the bank as it is now, so they are never out of date."""
+        if self.course.is_handout:
+            stored = (self.course.root / SIGNATURES_FILE).read_bytes()
+            return {
+                todo: [Signature(name, advice, iter(clues.items())) for name, advice, clues in rows]
+                for todo, rows in TypeAdapter(_Stored).validate_json(stored).items()
+            }
+        found: dict[str, list[Signature]] = {todo.id: [] for todo in self.course.todos}
+        for answer in load_bank(self.course):
+            if answer.todo in found and not answer.is_right and answer.name not in GENERAL_MISTAKES:
+                found[answer.todo].append(Signature(answer.name, answer.advice, self._run(answer)))
+        return found
 
     def export(self) -> bytes:
-        """The contents of a handout's SIGNATURES_FILE."""
-        return _json().dump_json({todo.id: self.signatures(todo.id) for todo in self.course.todos})
+        """A handout's SIGNATURES_FILE: how each mistake fails, and none of its code."""
+        rows = {
+            todo: [(each.mistake, each.advice, each.clues) for each in signatures]
+            for todo, signatures in self.signatures.items()
+        }
+        return TypeAdapter(_Stored).dump_json(rows)
 
-    @cached_property
-    def _bank(self) -> list[KnownAnswer]:
-        return load_bank(self.course)
-
-    def _signature(self, answer: KnownAnswer) -> Signature:
+    def _run(self, answer: KnownAnswer) -> Iterator[tuple[str, Clue]]:
         loader = Loader(answer.program(self.course), tell=lambda news: None)
         caller = Caller(self.course, LocalWorker(loader.lookup, self.course.limits))
-        outcomes = self.suite.run(caller, self.suite.checks(answer.todo, hidden=False))
-        return Signature(answer.name, answer.advice, _clues(outcomes))
+        for check in self.suite.checks(answer.todo, hidden=False):
+            [outcome] = self.suite.run(caller, [check])
+            if outcome.clue:
+                yield check.name, outcome.clue
 
 
-def _json() -> TypeAdapter[dict[str, list[Signature]]]:
-    return TypeAdapter(dict[str, list[Signature]])
+def _fails_alike(known: Clues, seen: Clues, any_error: bool) -> bool:
+    """The same checks fail, each in the same way.
 
-
-def _clues(outcomes: Sequence[Outcome]) -> Clues:
-    return {outcome.check.name: outcome.clue for outcome in outcomes if outcome.clue}
-
-
-def _fails_alike(known: Clues, seen: Clues) -> bool:
-    """The same checks fail, each in the same way."""
-    if known.keys() != seen.keys():
-        return False
-    # Where wrong values already identify the mistake, an error may be worded in any way.
-    has_values = any(clue.numbers for clue in known.values())
-    return all(
-        clue.matches(seen[name]) or (has_values and _raised(clue) and _raised(seen[name]))
+    Where wrong values identify a mistake, the errors that it also raises may be worded in any way.
+    """
+    return known.keys() == seen.keys() and all(
+        clue.matches(seen[name]) or (any_error and _raised(clue) and _raised(seen[name]))
         for name, clue in known.items()
     )
 
@@ -103,9 +110,13 @@ def _fails_alike(known: Clues, seen: Clues) -> bool:
 def _has_its_values(known: Clues, seen: Clues, basics: set[str]) -> bool:
     """The answer has this mistake's wrong values on ordinary input, whatever else is wrong."""
     ordinary = {name: clue for name, clue in known.items() if name in basics}
-    return any(clue.numbers for clue in ordinary.values()) and all(
+    return _has_values(ordinary) and all(
         name in seen and clue.matches(seen[name]) for name, clue in ordinary.items()
     )
+
+
+def _has_values(clues: Clues) -> bool:
+    return any(clue.numbers for clue in clues.values())
 
 
 def _raised(clue: Clue) -> bool:

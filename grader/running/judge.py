@@ -66,7 +66,8 @@ class Judge:
         """Do now whatever would slow down the first verdicts."""
         torch.autograd.gradcheck(torch.sin, torch.ones(1, dtype=torch.float64, requires_grad=True))
         for todo in todos:
-            self.diagnoser.signatures(todo.id)
+            for signature in self.diagnoser.signatures[todo.id]:
+                signature.first  # noqa: B018  (a cached property)
 
     def _grade_together(self, caller: Caller, todos: list[Todo], hidden: bool) -> dict[str, Item]:
         items = {todo.id: self._locate(caller, todo) for todo in todos}

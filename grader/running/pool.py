@@ -81,7 +81,8 @@ def run_tasks(
                     result = pipe.recv()
                 except (EOFError, OSError):
                     result = Failure("the judge's process ended unexpectedly")
-                    dismiss(pipe)
+                if isinstance(result, Failure):
+                    dismiss(pipe)  # whatever state it is in, the next task gets a fresh one
                 if isinstance(result, BadInput):
                     raise result
                 if waiting:

@@ -14,6 +14,7 @@ import torch
 from grader.checks import expect
 from grader.checks.mismatch import Clue, Mismatch
 from grader.course.config import Course, Todo
+from grader.errors import GraderFault
 from grader.running.faults import Faulted
 from grader.running.workers import Worker
 from grader.worker.calls import Reply
@@ -70,10 +71,14 @@ class Caller:
         request = _sendable({"function": function, "args": args, "kwargs": kwargs, "seed": seed})
         if not (fault := self.fault(self.course.todo(check.todo))):
             try:
-                return self._judged(self.worker.ask(request | how, check.todo, check.hidden))
+                reply = self.worker.ask(request | how, check.todo, check.hidden)
             except Faulted as error:
                 fault = self.faults[check.todo] = error
                 fault.place = "" if check.hidden else fault.place
+            except Exception as error:
+                raise GraderFault(f"{type(error).__name__}: {error}") from error
+            else:
+                return self._judged(reply)
         raise Mismatch(f"Your code {fault.wording(self.course.limits)}", place=fault.place)
 
     def _judged(self, reply: Reply) -> Reply:
@@ -193,7 +198,7 @@ def _sendable(value: Any) -> Any:
 @cache
 def _probe_source(module: ModuleType) -> str:
     if not module.__name__.startswith("public.") or ".test_" in module.__name__:
-        raise ImportError(
+        raise GraderFault(
             "a probe must be in a module of its own in tests/public/: students see it"
         )
     return inspect.getsource(module)

@@ -13,7 +13,7 @@ from pytest_jsonreport.plugin import JSONReport
 
 from grader.checks.mismatch import Clue, Mismatch
 from grader.course.config import Course
-from grader.errors import BadInput
+from grader.errors import BadInput, GraderFault
 from grader.running import plugin
 from grader.running.proxy import Caller, Check
 
@@ -54,13 +54,17 @@ class _Report(JSONReport):  # type: ignore[misc]
         if call.excinfo is None:
             return None
         caller, error = item.config.stash[plugin.CALLER], call.excinfo.value
-        if isinstance(error, AssertionError) and not isinstance(error, Mismatch):
+        if (
+            call.when == "call"
+            and isinstance(error, AssertionError)
+            and not isinstance(error, Mismatch)
+        ):
             error = Mismatch(str(error) or "The result is not as it should be.")
         if isinstance(error, Mismatch):
             found = {"place": error.place, "mistake": error.mistake, "clue": asdict(error.clue)}
             return found | {"message": str(error), "printed": caller.printed}
         # A check that trips over a strange result has found a wrong answer, not a fault of ours.
-        ours = (NameError, ImportError, pytest.skip.Exception)
+        ours = (GraderFault, NameError, ImportError, pytest.skip.Exception)
         is_ours = call.when != "call" or not caller.calls or isinstance(error, ours)
         cause = "The check itself failed" if is_ours else "Your result has an unexpected form"
         return {
@@ -81,11 +85,17 @@ class Suite:
     def run(self, caller: Caller, checks: Sequence[Check]) -> list[Outcome]:
         self.config.stash[plugin.CALLER] = caller
         items = [self.items[check] for check in checks]
+        cut_short = set()
         with np.errstate(all="ignore"):  # wrong answers are full of overflows
             for check, item, following in zip(checks, items, [*items[1:], None], strict=False):
-                if not caller.fault(caller.course.todo(check.todo)):
-                    self.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-        reported = self.report.take()
+                # After a fault a check fails at its first call. It is still started, because
+                # pytest has been told that it comes next.
+                if caller.fault(caller.course.todo(check.todo)):
+                    cut_short.add(item.nodeid)
+                self.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        reported = {
+            node: test for node, test in self.report.take().items() if node not in cut_short
+        }
         return [_outcome(check, reported.get(self.items[check].nodeid)) for check in checks]
 
 

@@ -1,6 +1,15 @@
 """Known answers to Part 3. Each cell runs after the solution, and redefines what differs."""
 
 
+# %% 3.1 right plain
+class LinearReLUFunction(LinearReLUFunction):
+    @staticmethod
+    def forward(ctx, x, weight, bias):
+        z = F.linear(x, weight, bias)
+        ctx.save_for_backward(x, weight, z > 0)
+        return z.relu()
+
+
 # %% 3.1 right bool-mask
 class LinearReLUFunction(LinearReLUFunction):
     @staticmethod
@@ -37,324 +46,204 @@ class LinearReLUFunction(LinearReLUFunction):
         return (z + z.abs()) / 2
 
 
-# %% 3.1 mistake no-relu
+# %% 3.1 mistake no-relu from plain
 # The linear map with no ReLU after it. Saving the mask does not apply it: negative outputs must
 # become 0.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, z > 0)
-        return z
+# - return z.relu()
+# + return z
 
 
-# %% 3.1 mistake no-bias
+# %% 3.1 mistake no-bias from plain
 # The bias left out of the output. Each neuron adds its own bias before the ReLU.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = x @ weight.T
-        ctx.save_for_backward(x, weight, z > 0)
-        return z.relu()
+# - z = F.linear(x, weight, bias)
+# + z = x @ weight.T
 
 
-# %% 3.1 mistake bias-subtracted
+# %% 3.1 mistake bias-subtracted from plain
 # The bias subtracted. It is added to each neuron's weighted sum.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = x @ weight.T - bias
-        ctx.save_for_backward(x, weight, z > 0)
-        return z.relu()
+# - z = F.linear(x, weight, bias)
+# + z = x @ weight.T - bias
 
 
-# %% 3.1 mistake bias-twice
+# %% 3.1 mistake bias-twice from plain
 # The bias added twice. A linear function that is given the bias has already added it.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias) + bias
-        ctx.save_for_backward(x, weight, z > 0)
-        return z.relu()
+# - z = F.linear(x, weight, bias)
+# + z = F.linear(x, weight, bias) + bias
 
 
-# %% 3.1 mistake bias-after-relu
+# %% 3.1 mistake bias-after-relu from plain
 # The bias added after the ReLU. It is part of z, so it helps to decide which neurons are on.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = x @ weight.T
-        ctx.save_for_backward(x, weight, z > 0)
-        return z.relu() + bias
+# - z = F.linear(x, weight, bias)
+# + z = x @ weight.T
+# - return z.relu()
+# + return z.relu() + bias
 
 
-# %% 3.1 mistake no-transpose
+# %% 3.1 mistake no-transpose from plain
 # A matrix product whose inner sizes differ. x and weight both have their inputs along the last
 # axis, so the weight has to be turned for the two to meet.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = x @ weight + bias
-        ctx.save_for_backward(x, weight, z > 0)
-        return z.relu()
+# - z = F.linear(x, weight, bias)
+# + z = x @ weight + bias
 
 
-# %% 3.1 mistake factors-swapped
+# %% 3.1 mistake factors-swapped from plain
 # A matrix product with the weight first. Here the samples are rows, so x comes first and the
 # weight is turned to meet it.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = weight @ x + bias
-        ctx.save_for_backward(x, weight, z > 0)
-        return z.relu()
+# - z = F.linear(x, weight, bias)
+# + z = weight @ x + bias
 
 
-# %% 3.1 mistake weight-reshaped
+# %% 3.1 mistake weight-reshaped from plain
 # The weight reshaped where it should be transposed. A reshape gives the shape but keeps the
 # reading order, so the wrong numbers meet.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = x @ weight.reshape(x.shape[1], -1) + bias
-        ctx.save_for_backward(x, weight, z > 0)
-        return z.relu()
+# - z = F.linear(x, weight, bias)
+# + z = x @ weight.reshape(x.shape[1], -1) + bias
 
 
-# %% 3.1 mistake leaky-output
+# %% 3.1 mistake leaky-output from plain
 # A leaky ReLU. This layer uses the plain one, which turns negative values into exactly 0.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, z > 0)
-        return F.leaky_relu(z)
+# - return z.relu()
+# + return F.leaky_relu(z)
 
 
-# %% 3.1 mistake absolute-value
+# %% 3.1 mistake absolute-value from plain
 # Negative outputs mirrored. The ReLU turns them into 0.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, z > 0)
-        return z.abs()
+# - return z.relu()
+# + return z.abs()
 
 
-# %% 3.1 mistake returns-mask
+# %% 3.1 mistake returns-mask from plain
 # The mask returned as the output. Positive values of z pass as they are; the mask is only saved.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, z > 0)
-        return (z > 0).to(z.dtype)
+# - return z.relu()
+# + return (z > 0).to(z.dtype)
 
 
-# %% 3.1 mistake keeps-negatives
+# %% 3.1 mistake keeps-negatives from plain
 # The wrong side of the ReLU kept. It is the positive values that pass, with 0 as their lower
 # limit.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, z > 0)
-        return z.clamp(max=0)
+# - return z.relu()
+# + return z.clamp(max=0)
 
 
-# %% 3.1 mistake mask-open-at-zero
+# %% 3.1 mistake mask-open-at-zero from plain
 # A mask that is 1 where z is exactly 0. The gate is open only for strictly positive z.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, z >= 0)
-        return z.relu()
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(x, weight, z >= 0)
 
 
-# %% 3.1 mistake mask-all-ones
+# %% 3.1 mistake mask-all-ones from plain
 # A mask that is 1 everywhere. It must record where z was positive; note that after the ReLU
 # nothing is below 0 any more.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, z.relu() >= 0)
-        return z.relu()
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(x, weight, z.relu() >= 0)
 
 
-# %% 3.1 mistake mask-before-bias
+# %% 3.1 mistake mask-before-bias from plain
 # A mask taken before the bias was added. It must follow the same z that goes into the ReLU.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, x @ weight.T > 0)
-        return z.relu()
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(x, weight, x @ weight.T > 0)
 
 
-# %% 3.1 mistake mask-inverted
+# %% 3.1 mistake mask-inverted from plain
 # A mask that marks the neurons that are off. It should be 1 where the gradient may pass.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, z <= 0)
-        return z.relu()
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(x, weight, z <= 0)
 
 
-# %% 3.1 mistake mask-is-sign
+# %% 3.1 mistake mask-is-sign from plain
 # A mask that is -1 where z is negative. That would send gradients back reversed, where they should
 # be stopped.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, z.sign())
-        return z.relu()
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(x, weight, z.sign())
 
 
-# %% 3.1 mistake mask-threshold
+# %% 3.1 mistake mask-threshold from plain
 # A mask that is shut for tiny positive z. Compare z itself with exactly 0, with no margin and no
 # rounding.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, z > 1e-6)
-        return z.relu()
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(x, weight, z > 1e-6)
 
 
-# %% 3.1 mistake values-for-mask
+# %% 3.1 mistake values-for-mask from plain
 # The values saved in place of the mask. The backward pass multiplies by it, so it may hold only 0s
 # and 1s.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, z)
-        return z.relu()
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(x, weight, z)
 
 
-# %% 3.1 mistake values-for-mask
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, z.relu())
-        return z.relu()
+# %% 3.1 mistake values-for-mask from plain
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(x, weight, z.relu())
 
 
-# %% 3.1 mistake mask-from-input
+# %% 3.1 mistake mask-from-input from plain
 # A mask of where x is positive. The ReLU acts on z, so the mask has one entry for each output.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, x > 0)
-        return z.relu()
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(x, weight, x > 0)
 
 
-# %% 3.1 mistake saved-order
+# %% 3.1 mistake saved-order from plain
 # Tensors saved in another order. The backward pass unpacks them by position: x, weight, mask.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(weight, x, z > 0)
-        return z.relu()
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(weight, x, z > 0)
 
 
-# %% 3.1 mistake saved-order
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(z > 0, x, weight)
-        return z.relu()
+# %% 3.1 mistake saved-order from plain
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(z > 0, x, weight)
 
 
-# %% 3.1 mistake nothing-saved
+# %% 3.1 mistake nothing-saved from plain
 # Nothing saved for the backward pass. It reads only what went through `save_for_backward`, not
 # attributes or local variables.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.mask = z > 0
-        return z.relu()
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.mask = z > 0
 
 
-# %% 3.1 mistake saved-too-few
+# %% 3.1 mistake saved-too-few from plain
 # Too few tensors saved. The backward pass needs x, weight and the mask, all from one call: a
 # second call replaces the first.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight)
-        return z.relu()
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(x, weight)
 
 
-# %% 3.1 mistake saved-too-few
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(z > 0)
-        return z.relu()
+# %% 3.1 mistake saved-too-few from plain
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(z > 0)
 
 
-# %% 3.1 mistake saved-too-many
+# %% 3.1 mistake saved-too-many from plain
 # A fourth tensor saved. The backward pass unpacks exactly three; no gradient depends on the value
 # of the bias.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, bias, z > 0)
-        return z.relu()
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(x, weight, bias, z > 0)
 
 
-# %% 3.1 mistake bias-for-mask
+# %% 3.1 mistake bias-for-mask from plain
 # The bias saved in place of the mask. No gradient depends on the value of the bias, but all depend
 # on which neurons were on.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, bias)
-        return z.relu()
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward(x, weight, bias)
 
 
-# %% 3.1 mistake returns-a-pair
+# %% 3.1 mistake returns-a-pair from plain
 # Two things returned. The layer's only output is y; the mask reaches the backward pass through
 # ctx.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, z > 0)
-        return z.relu(), z > 0
+# - return z.relu()
+# + return z.relu(), z > 0
 
 
-# %% 3.1 mistake relu-before-linear
+# %% 3.1 mistake relu-before-linear from plain
 # The ReLU applied to x. It comes after the linear map, and acts on z.
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x.relu(), weight, bias)
-        ctx.save_for_backward(x, weight, z > 0)
-        return z
+# - z = F.linear(x, weight, bias)
+# + z = F.linear(x.relu(), weight, bias)
+# - return z.relu()
+# + return z
 
 
-# %% 3.1 mistake cast
-class LinearReLUFunction(LinearReLUFunction):
-    @staticmethod
-    def forward(ctx, x, weight, bias):
-        z = F.linear(x, weight, bias)
-        ctx.save_for_backward(x, weight, z > 0)
-        return z.relu().float()
+# %% 3.1 mistake cast from plain
+# - return z.relu()
+# + return z.relu().float()
 
 
 # %% 3.2 right where

@@ -1,6 +1,18 @@
 """Known answers to Part 5. Each cell runs after the solution, and redefines what differs."""
 
 
+# %% 5.1 right plain
+def initialize_parameters(layer_dims, seed=42, scheme="he"):
+    rng = np.random.default_rng(seed)
+    parameters = {}
+    for l in range(1, len(layer_dims)):
+        n_in, n_out = layer_dims[l - 1 : l + 1]
+        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+        parameters[f"b{l}"] = np.zeros((n_out, 1))
+    return parameters
+
+
 # %% 5.1 right global-generator
 def initialize_parameters(layer_dims, seed=42, scheme="he"):
     np.random.seed(seed)
@@ -48,426 +60,221 @@ def initialize_parameters(layer_dims, seed=42, scheme="he"):
     return parameters
 
 
-# %% 5.1 mistake ignores-seed
+# %% 5.1 mistake ignores-seed from plain
 # Draws that the seed does not control. The generator that you draw from must be the one that is
 # seeded, anew in each call.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng()
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - rng = np.random.default_rng(seed)
+# + rng = np.random.default_rng()
 
 
-# %% 5.1 mistake fixed-seed
+# %% 5.1 mistake fixed-seed from plain
 # The same weights whatever the seed. Seed the generator with the argument, not with a fixed
 # number.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(0)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - rng = np.random.default_rng(seed)
+# + rng = np.random.default_rng(0)
 
 
-# %% 5.1 mistake seed-zero-ignored
+# %% 5.1 mistake seed-zero-ignored from plain
 # A seed of 0 taken as missing. Python counts 0 as false, but it is a seed like any other.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed or None)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - rng = np.random.default_rng(seed)
+# + rng = np.random.default_rng(seed or None)
 
 
-# %% 5.1 mistake seed-zero-ignored
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed or 42)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# %% 5.1 mistake seed-zero-ignored from plain
+# - rng = np.random.default_rng(seed)
+# + rng = np.random.default_rng(seed or 42)
 
 
-# %% 5.1 mistake reseeded
+# %% 5.1 mistake reseeded from plain
 # The same random numbers used more than once. Seeding again restarts the sequence, so seed once
 # and draw every weight afresh.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = np.random.default_rng(seed).normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - rng = np.random.default_rng(seed)
+#
+# - parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+# + parameters[f"W{l}"] = np.random.default_rng(seed).normal(0, std, (n_out, n_in))
 
 
-# %% 5.1 mistake reseeded
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = np.random.default_rng(seed * l).normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# %% 5.1 mistake reseeded from plain
+# - rng = np.random.default_rng(seed)
+#
+# - parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+# + parameters[f"W{l}"] = np.random.default_rng(seed * l).normal(0, std, (n_out, n_in))
 
 
-# %% 5.1 mistake always-he
+# %% 5.1 mistake always-he from plain
 # The He scale under "xavier" too. The scheme decides the number above the fraction.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt(2 / n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+# + std = np.sqrt(2 / n_in)
 
 
-# %% 5.1 mistake always-xavier
+# %% 5.1 mistake always-xavier from plain
 # The Xavier scale under "he". He doubles the variance, to make up for the half that a ReLU
 # removes.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt(1 / n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+# + std = np.sqrt(1 / n_in)
 
 
-# %% 5.1 mistake schemes-swapped
+# %% 5.1 mistake schemes-swapped from plain
 # The two schemes swapped. He is the larger one: it makes up for the half that a ReLU removes.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((1 if scheme == "he" else 2) / n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+# + std = np.sqrt((1 if scheme == "he" else 2) / n_in)
 
 
-# %% 5.1 mistake glorot-for-xavier
+# %% 5.1 mistake glorot-for-xavier from plain
 # The form of Xavier that counts inputs and outputs. This course uses the fan-in form, with the
 # inputs alone.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt(2 / (n_in if scheme == "he" else n_in + n_out))
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+# + std = np.sqrt(2 / (n_in if scheme == "he" else n_in + n_out))
 
 
-# %% 5.1 mistake glorot-for-he
+# %% 5.1 mistake glorot-for-he from plain
 # A scale that counts inputs and outputs. Both of this course's schemes use the inputs alone.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt(2 / (n_in + n_out))
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+# + std = np.sqrt(2 / (n_in + n_out))
 
 
-# %% 5.1 mistake std-as-mean
+# %% 5.1 mistake std-as-mean from plain
 # The scale given as the mean, with a std of 1. The mean comes first among the arguments, and
 # should be 0.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = rng.normal(std, size=(n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+# + parameters[f"W{l}"] = rng.normal(std, size=(n_out, n_in))
 
 
-# %% 5.1 mistake fan-out
+# %% 5.1 mistake fan-out from plain
 # A scale taken from the number of outputs. A neuron adds up one term for each input, so the inputs
 # set the scale.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_out)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+# + std = np.sqrt((2 if scheme == "he" else 1) / n_out)
 
 
-# %% 5.1 mistake first-fan-in
+# %% 5.1 mistake first-fan-in from plain
 # Later layers scaled like the first. Each layer has its own number of inputs: the width just
 # before it.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / layer_dims[0])
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+# + std = np.sqrt((2 if scheme == "he" else 1) / layer_dims[0])
 
 
-# %% 5.1 mistake variance-for-std
+# %% 5.1 mistake variance-for-std from plain
 # The variance used as the std. The std is its square root.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = (2 if scheme == "he" else 1) / n_in
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+# + std = (2 if scheme == "he" else 1) / n_in
 
 
-# %% 5.1 mistake root-misplaced
+# %% 5.1 mistake root-misplaced from plain
 # A square root over only a part of the fraction. It covers the number above the line and the
 # inputs below it.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = (2 if scheme == "he" else 1) / np.sqrt(n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+# + std = (2 if scheme == "he" else 1) / np.sqrt(n_in)
 
 
-# %% 5.1 mistake scale-inverted
+# %% 5.1 mistake scale-inverted from plain
 # A scale that grows with the number of inputs. The more terms a neuron adds up, the smaller each
 # weight must be.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt(n_in / (2 if scheme == "he" else 1))
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+# + std = np.sqrt(n_in / (2 if scheme == "he" else 1))
 
 
-# %% 5.1 mistake constant-scale
+# %% 5.1 mistake constant-scale from plain
 # A scale that does not follow the layer's width. The more inputs a neuron adds up, the smaller
 # each weight must be.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = 0.01
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+# + std = 0.01
 
 
-# %% 5.1 mistake constant-scale
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = 0.1
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# %% 5.1 mistake constant-scale from plain
+# - std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+# + std = 0.1
 
 
-# %% 5.1 mistake constant-scale
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = 1.0
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# %% 5.1 mistake constant-scale from plain
+# - std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+# + std = 1.0
 
 
-# %% 5.1 mistake rand-for-randn
+# %% 5.1 mistake rand-for-randn from plain
 # Uniform numbers from 0 up, so no weight is negative. The weights should be normal, and centred on
 # 0.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = std * rng.random((n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+# + parameters[f"W{l}"] = std * rng.random((n_out, n_in))
 
 
-# %% 5.1 mistake uniform
+# %% 5.1 mistake uniform from plain
 # A uniform draw. It fills a range evenly, while a normal one is bell-shaped and has no limits.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = std * rng.uniform(-1, 1, (n_out, n_in)) * 3**0.5
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+# + parameters[f"W{l}"] = std * rng.uniform(-1, 1, (n_out, n_in)) * 3**0.5
 
 
-# %% 5.1 mistake uniform
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = rng.uniform(-std, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# %% 5.1 mistake uniform from plain
+# - parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+# + parameters[f"W{l}"] = rng.uniform(-std, std, (n_out, n_in))
 
 
-# %% 5.1 mistake zero-weights
+# %% 5.1 mistake zero-weights from plain
 # Weights with no spread. Neurons that start equal stay equal, so the weights must be random.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = 0
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - std = np.sqrt((2 if scheme == "he" else 1) / n_in)
+# + std = 0
 
 
-# %% 5.1 mistake weights-transposed
+# %% 5.1 mistake weights-transposed from plain
 # A weight matrix the wrong way round. It has one row for each neuron, and one column for each
 # input.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_in, n_out))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+# + parameters[f"W{l}"] = rng.normal(0, std, (n_in, n_out))
 
 
-# %% 5.1 mistake flat-bias
+# %% 5.1 mistake flat-bias from plain
 # A bias that is not a column. With samples in columns, only a column is added to every sample in
 # the same way.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros(n_out)
-    return parameters
+# - parameters[f"b{l}"] = np.zeros((n_out, 1))
+# + parameters[f"b{l}"] = np.zeros(n_out)
 
 
-# %% 5.1 mistake flat-bias
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((1, n_out))
-    return parameters
+# %% 5.1 mistake flat-bias from plain
+# - parameters[f"b{l}"] = np.zeros((n_out, 1))
+# + parameters[f"b{l}"] = np.zeros((1, n_out))
 
 
-# %% 5.1 mistake bias-per-input
+# %% 5.1 mistake bias-per-input from plain
 # A bias for each input. Biases belong to the neurons, so there is one for each output.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_in, 1))
-    return parameters
+# - parameters[f"b{l}"] = np.zeros((n_out, 1))
+# + parameters[f"b{l}"] = np.zeros((n_in, 1))
 
 
-# %% 5.1 mistake bias-not-zero
+# %% 5.1 mistake bias-not-zero from plain
 # Biases that do not start at 0. Random weights already make the neurons differ.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.ones((n_out, 1))
-    return parameters
+# - parameters[f"b{l}"] = np.zeros((n_out, 1))
+# + parameters[f"b{l}"] = np.ones((n_out, 1))
 
 
-# %% 5.1 mistake keys-from-zero
+# %% 5.1 mistake keys-from-zero from plain
 # Layers numbered from 0. The input is not a layer, so the keys start at 1.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l - 1}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l - 1}"] = np.zeros((n_out, 1))
-    return parameters
+# - parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+# - parameters[f"b{l}"] = np.zeros((n_out, 1))
+# + parameters[f"W{l - 1}"] = rng.normal(0, std, (n_out, n_in))
+# + parameters[f"b{l - 1}"] = np.zeros((n_out, 1))
 
 
-# %% 5.1 mistake last-layer-missing
+# %% 5.1 mistake last-layer-missing from plain
 # The last layer missing. Every pair of neighbouring widths is a layer, the final pair too.
-def initialize_parameters(layer_dims, seed=42, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims) - 1):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - for l in range(1, len(layer_dims)):
+# + for l in range(1, len(layer_dims) - 1):
 
 
-# %% 5.1 mistake wrong-default
+# %% 5.1 mistake wrong-default from plain
 # Other defaults than the stub's. With no seed and no scheme given, they are 42 and "he".
-def initialize_parameters(layer_dims, seed=0, scheme="he"):
-    rng = np.random.default_rng(seed)
-    parameters = {}
-    for l in range(1, len(layer_dims)):
-        n_in, n_out = layer_dims[l - 1 : l + 1]
-        std = np.sqrt((2 if scheme == "he" else 1) / n_in)
-        parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
-        parameters[f"b{l}"] = np.zeros((n_out, 1))
-    return parameters
+# - def initialize_parameters(layer_dims, seed=42, scheme="he"):
+# + def initialize_parameters(layer_dims, seed=0, scheme="he"):
+
+
+# %% 5.2 right plain
+def forward_pass(X, parameters, activations, verbose=True):
+    a, caches = X, []
+    for l, f in enumerate(activations, 1):
+        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+        z = W @ a + b
+        a_prev, a = a, f(z)
+        caches.append({"z": z, "a_prev": a_prev, "a": a})
+    return a, caches
 
 
 # %% 5.2 right more-in-the-cache
@@ -516,527 +323,303 @@ def forward_pass(X, parameters, activations, verbose=True):
     return a, caches
 
 
-# %% 5.2 mistake no-bias
+# %% 5.2 mistake no-bias from plain
 # The bias left out. A new network's biases are 0, which hides this, but a trained one's are not.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W = parameters[f"W{l}"]
-        z = W @ a
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+# - z = W @ a + b
+# + W = parameters[f"W{l}"]
+# + z = W @ a
 
 
-# %% 5.2 mistake bias-subtracted
+# %% 5.2 mistake bias-subtracted from plain
 # The bias subtracted. It is added to each neuron's weighted sum.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a - b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - z = W @ a + b
+# + z = W @ a - b
 
 
-# %% 5.2 mistake first-bias-only
+# %% 5.2 mistake first-bias-only from plain
 # The first neuron's bias added to every neuron. Each has its own.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b[0]
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - z = W @ a + b
+# + z = W @ a + b[0]
 
 
-# %% 5.2 mistake bias-after-activation
+# %% 5.2 mistake bias-after-activation from plain
 # The bias added after the activation. It is part of z, which the activation then bends.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a
-        a_prev, a = a, f(z) + b
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - z = W @ a + b
+# - a_prev, a = a, f(z)
+# + z = W @ a
+# + a_prev, a = a, f(z) + b
 
 
-# %% 5.2 mistake no-activation
+# %% 5.2 mistake no-activation from plain
 # Layers with no activation. Without one, the whole network is a single linear map.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l in range(1, len(activations) + 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, z
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - for l, f in enumerate(activations, 1):
+# + for l in range(1, len(activations) + 1):
+# - a_prev, a = a, f(z)
+# + a_prev, a = a, z
 
 
-# %% 5.2 mistake last-activation-skipped
+# %% 5.2 mistake last-activation-skipped from plain
 # An output that has not been through the last activation. Every layer has one, the last included,
 # and it is the activated values that are returned.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z) if l < len(activations) else z
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - a_prev, a = a, f(z)
+# + a_prev, a = a, f(z) if l < len(activations) else z
 
 
-# %% 5.2 mistake first-activation-everywhere
+# %% 5.2 mistake first-activation-everywhere from plain
 # The first activation used in every layer. Each layer has its own in the list.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l in range(1, len(activations) + 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, activations[0](z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - for l, f in enumerate(activations, 1):
+# + for l in range(1, len(activations) + 1):
+# - a_prev, a = a, f(z)
+# + a_prev, a = a, activations[0](z)
 
 
-# %% 5.2 mistake last-activation-everywhere
+# %% 5.2 mistake last-activation-everywhere from plain
 # The last activation used in every layer. Each layer has its own in the list.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l in range(1, len(activations) + 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, activations[-1](z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - for l, f in enumerate(activations, 1):
+# + for l in range(1, len(activations) + 1):
+# - a_prev, a = a, f(z)
+# + a_prev, a = a, activations[-1](z)
 
 
-# %% 5.2 mistake activations-shifted
+# %% 5.2 mistake activations-shifted from plain
 # Each layer given the activation of the one before. The keys count from 1 and the list from 0, so
 # they differ by exactly one.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l in range(1, len(activations) + 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, activations[l - 2](z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - for l, f in enumerate(activations, 1):
+# + for l in range(1, len(activations) + 1):
+# - a_prev, a = a, f(z)
+# + a_prev, a = a, activations[l - 2](z)
 
 
-# %% 5.2 mistake index-past-the-end
+# %% 5.2 mistake index-past-the-end from plain
 # An index past the end of a list. The keys count from 1, but lists count from 0.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l in range(1, len(activations) + 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, activations[l](z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - for l, f in enumerate(activations, 1):
+# + for l in range(1, len(activations) + 1):
+# - a_prev, a = a, f(z)
+# + a_prev, a = a, activations[l](z)
 
 
-# %% 5.2 mistake no-such-layer
+# %% 5.2 mistake no-such-layer from plain
 # A key that the parameters do not have. Layers are numbered from 1 up to the number of
 # activations, and each has two entries.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - for l, f in enumerate(activations, 1):
+# + for l, f in enumerate(activations):
 
 
-# %% 5.2 mistake last-layer-missing
+# %% 5.2 mistake last-layer-missing from plain
 # The last layer left out. A range stops one short of its end.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations[:-1], 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - for l, f in enumerate(activations, 1):
+# + for l, f in enumerate(activations[:-1], 1):
 
 
-# %% 5.2 mistake first-layer-only
+# %% 5.2 mistake first-layer-only from plain
 # Only the first layer run. If there is a loop, look for a `return` inside it.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations[:1], 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - for l, f in enumerate(activations, 1):
+# + for l, f in enumerate(activations[:1], 1):
 
 
-# %% 5.2 mistake activations-reversed
+# %% 5.2 mistake activations-reversed from plain
 # The activations used from last to first. The first in the list belongs to the first layer.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l in range(1, len(activations) + 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, activations[-l](z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - for l, f in enumerate(activations, 1):
+# + for l in range(1, len(activations) + 1):
+# - a_prev, a = a, f(z)
+# + a_prev, a = a, activations[-l](z)
 
 
-# %% 5.2 mistake fixed-relu
+# %% 5.2 mistake fixed-relu from plain
 # A ReLU in every layer. Use the activations that the caller passes in.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l in range(1, len(activations) + 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, np.maximum(z, 0)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - for l, f in enumerate(activations, 1):
+# + for l in range(1, len(activations) + 1):
+# - a_prev, a = a, f(z)
+# + a_prev, a = a, np.maximum(z, 0)
 
 
-# %% 5.2 mistake elementwise-product
+# %% 5.2 mistake elementwise-product from plain
 # An elementwise operation on shapes that do not fit. The weights need a matrix product, and the
 # bias must run along the neurons.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W * a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - z = W @ a + b
+# + z = W * a + b
 
 
-# %% 5.2 mistake keys-sorted-as-text
+# %% 5.2 mistake keys-sorted-as-text from plain
 # Layers out of order in a deep network. As text, "W10" sorts before "W2"; count the layers by
 # number.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in sorted(enumerate(activations, 1), key=lambda layer: str(layer[0])):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - for l, f in enumerate(activations, 1):
+# + for l, f in sorted(enumerate(activations, 1), key=lambda layer: str(layer[0])):
 
 
-# %% 5.2 mistake three-layers-only
+# %% 5.2 mistake three-layers-only from plain
 # A fixed number of layers. The depth comes from the arguments, and may be anything from 1 up.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in [(l, activations[l - 1]) for l in (1, 2, 3)]:
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - for l, f in enumerate(activations, 1):
+# + for l, f in [(l, activations[l - 1]) for l in (1, 2, 3)]:
 
 
-# %% 5.2 mistake three-layers-only
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in zip((1, 2, 3), activations * 3, strict=False):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# %% 5.2 mistake three-layers-only from plain
+# - for l, f in enumerate(activations, 1):
+# + for l, f in zip((1, 2, 3), activations * 3, strict=False):
 
 
-# %% 5.2 mistake always-from-input
+# %% 5.2 mistake always-from-input from plain
 # The network's input fed to every layer. Only the first sees X; each later one takes the output of
 # the layer before.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ X + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - z = W @ a + b
+# + z = W @ X + b
 
 
-# %% 5.2 mistake product-order
+# %% 5.2 mistake product-order from plain
 # A matrix product with its factors swapped or turned. With samples in columns, W comes first, just
 # as it is stored.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - z = W @ a + b
+# + z = a @ W + b
 
 
-# %% 5.2 mistake product-order
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W.T @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# %% 5.2 mistake product-order from plain
+# - z = W @ a + b
+# + z = W.T @ a + b
 
 
-# %% 5.2 mistake bias-as-a-row
+# %% 5.2 mistake bias-as-a-row from plain
 # The bias added as a row. The neurons run down a column here, which is how the bias is stored.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b.T
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - z = W @ a + b
+# + z = W @ a + b.T
 
 
-# %% 5.2 mistake a-prev-is-input
+# %% 5.2 mistake a-prev-is-input from plain
 # The network's input cached as every layer's a_prev. Each layer's input is the output of the one
 # before.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a = f(z)
-        caches.append({"z": z, "a_prev": X, "a": a})
-    return a, caches
+# - a_prev, a = a, f(z)
+# - caches.append({"z": z, "a_prev": a_prev, "a": a})
+# + a = f(z)
+# + caches.append({"z": z, "a_prev": X, "a": a})
 
 
-# %% 5.2 mistake a-prev-cached-late
+# %% 5.2 mistake a-prev-cached-late from plain
 # A layer's output cached as its a_prev. Keep hold of the input before the new activation replaces
 # it.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a = f(z)
-        caches.append({"z": z, "a_prev": a, "a": a})
-    return a, caches
+# - a_prev, a = a, f(z)
+# - caches.append({"z": z, "a_prev": a_prev, "a": a})
+# + a = f(z)
+# + caches.append({"z": z, "a_prev": a, "a": a})
 
 
-# %% 5.2 mistake z-without-bias
+# %% 5.2 mistake z-without-bias from plain
 # A cached z without the bias. It must be exactly what went into the activation.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z - b, "a_prev": a_prev, "a": a})
-    return a, caches
+# - caches.append({"z": z, "a_prev": a_prev, "a": a})
+# + caches.append({"z": z - b, "a_prev": a_prev, "a": a})
 
 
-# %% 5.2 mistake z-is-activated
+# %% 5.2 mistake z-is-activated from plain
 # The activated values cached as z. The backward pass needs z from before the activation.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": a, "a_prev": a_prev, "a": a})
-    return a, caches
+# - caches.append({"z": z, "a_prev": a_prev, "a": a})
+# + caches.append({"z": a, "a_prev": a_prev, "a": a})
 
 
-# %% 5.2 mistake a-is-not-activated
+# %% 5.2 mistake a-is-not-activated from plain
 # The values from before the activation cached as a. That entry is the layer's output.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": z})
-    return a, caches
+# - caches.append({"z": z, "a_prev": a_prev, "a": a})
+# + caches.append({"z": z, "a_prev": a_prev, "a": z})
 
 
-# %% 5.2 mistake last-cache-first
+# %% 5.2 mistake last-cache-first from plain
 # Caches that start with the last layer. Each layer needs a new dict of its own, in the order of
 # the layers.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches[::-1]
+# - return a, caches
+# + return a, caches[::-1]
 
 
-# %% 5.2 mistake last-cache-only
+# %% 5.2 mistake last-cache-only from plain
 # A single cache for the whole network. Every layer adds its own, inside the loop.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches[-1:]
+# - return a, caches
+# + return a, caches[-1:]
 
 
-# %% 5.2 mistake caches-kept-between-calls
+# %% 5.2 mistake caches-kept-between-calls from plain
 # Caches left over from earlier calls. Start a new list inside the function each time.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, vars(forward_pass).setdefault("caches", [])
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - a, caches = X, []
+# + a, caches = X, vars(forward_pass).setdefault("caches", [])
 
 
-# %% 5.2 mistake no-caches
+# %% 5.2 mistake no-caches from plain
 # An empty list of caches. Every layer adds one, whether verbose is on or off.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches if verbose else []
+# - return a, caches
+# + return a, caches if verbose else []
 
 
-# %% 5.2 mistake caches-in-a-dict
+# %% 5.2 mistake caches-in-a-dict from plain
 # Caches gathered in a dict. They go in a list, with one dict for each layer.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, dict(enumerate(caches))
+# - return a, caches
+# + return a, dict(enumerate(caches))
 
 
-# %% 5.2 mistake tuple-caches
+# %% 5.2 mistake tuple-caches from plain
 # Caches that are tuples. Each is a dict, so that the backward pass can ask for its entries by
 # name.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append((a_prev, z, a))
-    return a, caches
+# - caches.append({"z": z, "a_prev": a_prev, "a": a})
+# + caches.append((a_prev, z, a))
 
 
-# %% 5.2 mistake missing-key
+# %% 5.2 mistake missing-key from plain
 # A cache that lacks an entry. Each needs "z", "a_prev" and "a", spelled just so.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev})
-    return a, caches
+# - caches.append({"z": z, "a_prev": a_prev, "a": a})
+# + caches.append({"z": z, "a_prev": a_prev})
 
 
-# %% 5.2 mistake missing-key
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a = f(z)
-        caches.append({"z": z, "a": a})
-    return a, caches
+# %% 5.2 mistake missing-key from plain
+# - a_prev, a = a, f(z)
+# - caches.append({"z": z, "a_prev": a_prev, "a": a})
+# + a = f(z)
+# + caches.append({"z": z, "a": a})
 
 
-# %% 5.2 mistake missing-key
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"Z": z, "A_prev": a_prev, "A": a})
-    return a, caches
+# %% 5.2 mistake missing-key from plain
+# - caches.append({"z": z, "a_prev": a_prev, "a": a})
+# + caches.append({"Z": z, "A_prev": a_prev, "A": a})
 
 
-# %% 5.2 mistake missing-key
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"a_prev": a_prev, "a": a})
-    return a, caches
+# %% 5.2 mistake missing-key from plain
+# - caches.append({"z": z, "a_prev": a_prev, "a": a})
+# + caches.append({"a_prev": a_prev, "a": a})
 
 
-# %% 5.2 mistake output-alone
+# %% 5.2 mistake output-alone from plain
 # The output returned without the caches. The caller needs both, as a pair.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a
+# - return a, caches
+# + return a
 
 
-# %% 5.2 mistake return-swapped
+# %% 5.2 mistake return-swapped from plain
 # A list where the output should be. The pair holds the last activation first, and the caches
 # second.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return caches, a
+# - return a, caches
+# + return caches, a
 
 
-# %% 5.2 mistake always-prints
+# %% 5.2 mistake always-prints from plain
 # Printing although verbose is False. Put every print, those for debugging too, under that switch.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    print_trace(parameters, caches)
-    return a, caches
+# - return a, caches
+# + print_trace(parameters, caches)
+# + return a, caches
 
 
-# %% 5.2 mistake verbose-rounds
+# %% 5.2 mistake verbose-rounds from plain
 # A result that is rounded when verbose is on. Round only what you print, not what you pass on.
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z).round(3) if verbose else f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a, caches
+# - a_prev, a = a, f(z)
+# + a_prev, a = a, f(z).round(3) if verbose else f(z)
 
 
-# %% 5.2 mistake squeezed-axis
-def forward_pass(X, parameters, activations, verbose=True):
-    a, caches = X, []
+# %% 5.2 mistake squeezed-axis from plain
+# - return a, caches
+# + return a.squeeze(), caches
+
+
+# %% 5.3 right plain
+def forward_batch_first(X, parameters, activations):
+    a = X
     for l, f in enumerate(activations, 1):
         W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a_prev, a = a, f(z)
-        caches.append({"z": z, "a_prev": a_prev, "a": a})
-    return a.squeeze(), caches
+        z = a @ W.T + b.T
+        a = f(z)
+    return a
 
 
 # %% 5.3 right turned-twice
@@ -1079,279 +662,177 @@ def forward_batch_first(X, parameters, activations):
     return a
 
 
-# %% 5.3 mistake no-bias
+# %% 5.3 mistake no-bias from plain
 # The bias left out. A new network's biases are 0, which hides this, but a trained one's are not.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W = parameters[f"W{l}"]
-        z = a @ W.T
-        a = f(z)
-    return a
+# - W, b = parameters[f"W{l}"], parameters[f"b{l}"]
+# - z = a @ W.T + b.T
+# + W = parameters[f"W{l}"]
+# + z = a @ W.T
 
 
-# %% 5.3 mistake bias-subtracted
+# %% 5.3 mistake bias-subtracted from plain
 # The bias subtracted. It is added to each neuron's weighted sum.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T - b.T
-        a = f(z)
-    return a
+# - z = a @ W.T + b.T
+# + z = a @ W.T - b.T
 
 
-# %% 5.3 mistake first-bias-only
+# %% 5.3 mistake first-bias-only from plain
 # The first neuron's bias added to every neuron. Each has its own.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b[0]
-        a = f(z)
-    return a
+# - z = a @ W.T + b.T
+# + z = a @ W.T + b[0]
 
 
-# %% 5.3 mistake bias-after-activation
+# %% 5.3 mistake bias-after-activation from plain
 # The bias added after the activation. It is part of z, which the activation then bends.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T
-        a = f(z) + b.T
-    return a
+# - z = a @ W.T + b.T
+# - a = f(z)
+# + z = a @ W.T
+# + a = f(z) + b.T
 
 
-# %% 5.3 mistake no-activation
+# %% 5.3 mistake no-activation from plain
 # Layers with no activation. Without one, the whole network is a single linear map.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l in range(1, len(activations) + 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = z
-    return a
+# - for l, f in enumerate(activations, 1):
+# + for l in range(1, len(activations) + 1):
+# - a = f(z)
+# + a = z
 
 
-# %% 5.3 mistake last-activation-skipped
+# %% 5.3 mistake last-activation-skipped from plain
 # An output that has not been through the last activation. Every layer has one, the last included,
 # and it is the activated values that are returned.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = f(z) if l < len(activations) else z
-    return a
+# - a = f(z)
+# + a = f(z) if l < len(activations) else z
 
 
-# %% 5.3 mistake first-activation-everywhere
+# %% 5.3 mistake first-activation-everywhere from plain
 # The first activation used in every layer. Each layer has its own in the list.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l in range(1, len(activations) + 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = activations[0](z)
-    return a
+# - for l, f in enumerate(activations, 1):
+# + for l in range(1, len(activations) + 1):
+# - a = f(z)
+# + a = activations[0](z)
 
 
-# %% 5.3 mistake last-activation-everywhere
+# %% 5.3 mistake last-activation-everywhere from plain
 # The last activation used in every layer. Each layer has its own in the list.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l in range(1, len(activations) + 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = activations[-1](z)
-    return a
+# - for l, f in enumerate(activations, 1):
+# + for l in range(1, len(activations) + 1):
+# - a = f(z)
+# + a = activations[-1](z)
 
 
-# %% 5.3 mistake activations-shifted
+# %% 5.3 mistake activations-shifted from plain
 # Each layer given the activation of the one before. The keys count from 1 and the list from 0, so
 # they differ by exactly one.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l in range(1, len(activations) + 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = activations[l - 2](z)
-    return a
+# - for l, f in enumerate(activations, 1):
+# + for l in range(1, len(activations) + 1):
+# - a = f(z)
+# + a = activations[l - 2](z)
 
 
-# %% 5.3 mistake index-past-the-end
+# %% 5.3 mistake index-past-the-end from plain
 # An index past the end of a list. The keys count from 1, but lists count from 0.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l in range(1, len(activations) + 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = activations[l](z)
-    return a
+# - for l, f in enumerate(activations, 1):
+# + for l in range(1, len(activations) + 1):
+# - a = f(z)
+# + a = activations[l](z)
 
 
-# %% 5.3 mistake no-such-layer
+# %% 5.3 mistake no-such-layer from plain
 # A key that the parameters do not have. Layers are numbered from 1 up to the number of
 # activations, and each has two entries.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = f(z)
-    return a
+# - for l, f in enumerate(activations, 1):
+# + for l, f in enumerate(activations):
 
 
-# %% 5.3 mistake last-layer-missing
+# %% 5.3 mistake last-layer-missing from plain
 # The last layer left out. A range stops one short of its end.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations[:-1], 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = f(z)
-    return a
+# - for l, f in enumerate(activations, 1):
+# + for l, f in enumerate(activations[:-1], 1):
 
 
-# %% 5.3 mistake first-layer-only
+# %% 5.3 mistake first-layer-only from plain
 # Only the first layer run. If there is a loop, look for a `return` inside it.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations[:1], 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = f(z)
-    return a
+# - for l, f in enumerate(activations, 1):
+# + for l, f in enumerate(activations[:1], 1):
 
 
-# %% 5.3 mistake activations-reversed
+# %% 5.3 mistake activations-reversed from plain
 # The activations used from last to first. The first in the list belongs to the first layer.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l in range(1, len(activations) + 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = activations[-l](z)
-    return a
+# - for l, f in enumerate(activations, 1):
+# + for l in range(1, len(activations) + 1):
+# - a = f(z)
+# + a = activations[-l](z)
 
 
-# %% 5.3 mistake fixed-relu
+# %% 5.3 mistake fixed-relu from plain
 # A ReLU in every layer. Use the activations that the caller passes in.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l in range(1, len(activations) + 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = np.maximum(z, 0)
-    return a
+# - for l, f in enumerate(activations, 1):
+# + for l in range(1, len(activations) + 1):
+# - a = f(z)
+# + a = np.maximum(z, 0)
 
 
-# %% 5.3 mistake bias-still-a-column
+# %% 5.3 mistake bias-still-a-column from plain
 # Shapes that do not broadcast. The bias is stored as a column, but here the neurons run along a
 # row; and the weights need a matrix product, not an elementwise one.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b
-        a = f(z)
-    return a
+# - z = a @ W.T + b.T
+# + z = a @ W.T + b
 
 
-# %% 5.3 mistake keys-sorted-as-text
+# %% 5.3 mistake keys-sorted-as-text from plain
 # Layers out of order in a deep network. As text, "W10" sorts before "W2"; count the layers by
 # number.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in sorted(enumerate(activations, 1), key=lambda layer: str(layer[0])):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = f(z)
-    return a
+# - for l, f in enumerate(activations, 1):
+# + for l, f in sorted(enumerate(activations, 1), key=lambda layer: str(layer[0])):
 
 
-# %% 5.3 mistake three-layers-only
+# %% 5.3 mistake three-layers-only from plain
 # A fixed number of layers. The depth comes from the arguments, and may be anything from 1 up.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in [(l, activations[l - 1]) for l in (1, 2, 3)]:
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = f(z)
-    return a
+# - for l, f in enumerate(activations, 1):
+# + for l, f in [(l, activations[l - 1]) for l in (1, 2, 3)]:
 
 
-# %% 5.3 mistake no-transpose
+# %% 5.3 mistake no-transpose from plain
 # A matrix product whose inner sizes differ. The samples are rows now, but each W still has one row
 # for each neuron.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W + b.T
-        a = f(z)
-    return a
+# - z = a @ W.T + b.T
+# + z = a @ W + b.T
 
 
-# %% 5.3 mistake transpose-if-needed
+# %% 5.3 mistake transpose-if-needed from plain
 # A transpose that is wrong when sizes are equal. What each axis means decides it, not whether the
 # shapes happen to fit.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ (W if len(W) == a.shape[1] else W.T) + b.T
-        a = f(z)
-    return a
+# - z = a @ W.T + b.T
+# + z = a @ (W if len(W) == a.shape[1] else W.T) + b.T
 
 
-# %% 5.3 mistake samples-in-columns
+# %% 5.3 mistake samples-in-columns from plain
 # The product of 5.2, which expects samples in columns. Here they are rows, so the product has to
 # change.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = W @ a + b
-        a = f(z)
-    return a
+# - z = a @ W.T + b.T
+# + z = W @ a + b
 
 
-# %% 5.3 mistake always-from-input
+# %% 5.3 mistake always-from-input from plain
 # The network's input fed to every layer. Only the first sees X; each later one takes the output of
 # the layer before.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = X @ W.T + b.T
-        a = f(z)
-    return a
+# - z = a @ W.T + b.T
+# + z = X @ W.T + b.T
 
 
-# %% 5.3 mistake bias-along-samples
+# %% 5.3 mistake bias-along-samples from plain
 # The bias added along the samples when the sizes happen to match. It always belongs to the
 # neurons, which run along a row here.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + (b if len(b) == len(a) else b.T)
-        a = f(z)
-    return a
+# - z = a @ W.T + b.T
+# + z = a @ W.T + (b if len(b) == len(a) else b.T)
 
 
-# %% 5.3 mistake weight-reshaped
+# %% 5.3 mistake weight-reshaped from plain
 # The weights reshaped where they should be transposed. A reshape keeps the reading order, so the
 # wrong numbers meet.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.reshape(-1, len(W)) + b.T
-        a = f(z)
-    return a
+# - z = a @ W.T + b.T
+# + z = a @ W.reshape(-1, len(W)) + b.T
 
 
 # %% 5.3 mistake output-reshaped
@@ -1366,44 +847,24 @@ def forward_batch_first(X, parameters, activations):
     return a.reshape(a.shape[::-1])
 
 
-# %% 5.3 mistake input-reshaped
+# %% 5.3 mistake input-reshaped from plain
 # The input reshaped where it should be transposed. The shape is right, but the features of
 # different samples are mixed.
-def forward_batch_first(X, parameters, activations):
-    a = X.reshape(X.shape[::-1]).T
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = f(z)
-    return a
+# - a = X
+# + a = X.reshape(X.shape[::-1]).T
 
 
-# %% 5.3 mistake returns-caches-too
+# %% 5.3 mistake returns-caches-too from plain
 # A pair returned. This function gives the output alone, with no caches.
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = f(z)
-    return a, []
+# - return a
+# + return a, []
 
 
-# %% 5.3 mistake transposed
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = f(z)
-    return a.T
+# %% 5.3 mistake transposed from plain
+# - return a
+# + return a.T
 
 
-# %% 5.3 mistake squeezed-axis
-def forward_batch_first(X, parameters, activations):
-    a = X
-    for l, f in enumerate(activations, 1):
-        W, b = parameters[f"W{l}"], parameters[f"b{l}"]
-        z = a @ W.T + b.T
-        a = f(z)
-    return np.squeeze(a)
+# %% 5.3 mistake squeezed-axis from plain
+# - return a
+# + return np.squeeze(a)

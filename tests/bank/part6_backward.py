@@ -1,3 +1,14 @@
+# %% 6.1 right plain
+def backward_pass(grad_output, parameters, caches, derivatives):
+    gradients, da = {}, grad_output
+    for i in reversed(range(len(caches))):
+        delta = da * derivatives[i](caches[i]["z"])
+        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
+        gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
+        da = parameters[f"W{i + 1}"].T @ delta
+    return gradients
+
+
 # %% 6.1 right einsum
 def backward_pass(grad_output, parameters, caches, derivatives):
     gradients, da = {}, grad_output
@@ -43,69 +54,41 @@ def backward_pass(grad_output, parameters, caches, derivatives):
     return gradients
 
 
-# %% 6.1 mistake mean-over-samples
+# %% 6.1 mistake mean-over-samples from plain
 # An average over the samples. Their shares add up: if the loss is a mean, grad_output has been
 # divided already.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[i](caches[i]["z"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T / delta.shape[1]
-        gradients[f"b{i + 1}"] = delta.mean(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
+# - gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
+# + gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T / delta.shape[1]
+# + gradients[f"b{i + 1}"] = delta.mean(axis=1, keepdims=True)
 
 
-# %% 6.1 mistake mean-bias
+# %% 6.1 mistake mean-bias from plain
 # The bias's gradient averaged over the samples. Every sample uses the same bias, so their shares
 # add up, as they do for the weights.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[i](caches[i]["z"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
-        gradients[f"b{i + 1}"] = delta.mean(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
+# + gradients[f"b{i + 1}"] = delta.mean(axis=1, keepdims=True)
 
 
-# %% 6.1 mistake mean-weights
+# %% 6.1 mistake mean-weights from plain
 # The weights' gradient divided by the number of samples. The product already adds up their shares,
 # and that sum is what is wanted.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[i](caches[i]["z"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T / delta.shape[1]
-        gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
+# + gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T / delta.shape[1]
 
 
-# %% 6.1 mistake derivative-at-output
+# %% 6.1 mistake derivative-at-output from plain
 # A derivative taken at the layer's output. Each derivative is a function of z, the value before the
 # activation.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[i](caches[i]["a"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
-        gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - delta = da * derivatives[i](caches[i]["z"])
+# + delta = da * derivatives[i](caches[i]["a"])
 
 
-# %% 6.1 mistake no-derivative
+# %% 6.1 mistake no-derivative from plain
 # The activations are skipped. A gradient arrives at a layer's output, and must pass through the
 # activation's slope to reach z.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
-        gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - delta = da * derivatives[i](caches[i]["z"])
+# + delta = da
 
 
 # %% 6.1 mistake last-derivative-skipped
@@ -121,156 +104,86 @@ def backward_pass(grad_output, parameters, caches, derivatives):
     return weights | {f"b{l}": deltas[l].sum(1).reshape(-1, 1) for l in deltas}
 
 
-# %% 6.1 mistake one-derivative
+# %% 6.1 mistake one-derivative from plain
 # The last layer's derivative used for every layer. Each layer has an activation of its own, and so
 # a derivative of its own.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[-1](caches[i]["z"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
-        gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - delta = da * derivatives[i](caches[i]["z"])
+# + delta = da * derivatives[-1](caches[i]["z"])
 
 
-# %% 6.1 mistake derivatives-shifted
+# %% 6.1 mistake derivatives-shifted from plain
 # Each layer gets the derivative of the layer before it. The keys count from 1, but the list of
 # derivatives counts from 0.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[i - 1](caches[i]["z"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
-        gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - delta = da * derivatives[i](caches[i]["z"])
+# + delta = da * derivatives[i - 1](caches[i]["z"])
 
 
-# %% 6.1 mistake derivatives-reversed
+# %% 6.1 mistake derivatives-reversed from plain
 # The derivatives taken in the opposite order to the layers. The list runs from the first layer to
 # the last, like the caches.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[-1 - i](caches[i]["z"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
-        gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - delta = da * derivatives[i](caches[i]["z"])
+# + delta = da * derivatives[-1 - i](caches[i]["z"])
 
 
-# %% 6.1 mistake output-for-input
+# %% 6.1 mistake output-for-input from plain
 # The layer's output used for the weights' gradient. A weight multiplies what comes into its layer,
 # so its gradient depends on that input.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[i](caches[i]["z"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a"].T
-        gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
+# + gradients[f"W{i + 1}"] = delta @ caches[i]["a"].T
 
 
-# %% 6.1 mistake weight-not-transposed
+# %% 6.1 mistake weight-not-transposed from plain
 # The gradient is sent back through W the way that data goes forward. Going back, the sum runs over
 # the layer's neurons, not over its inputs.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[i](caches[i]["z"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
-        gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"] @ delta
-    return gradients
+# - da = parameters[f"W{i + 1}"].T @ delta
+# + da = parameters[f"W{i + 1}"] @ delta
 
 
-# %% 6.1 mistake activation-skipped-going-on
+# %% 6.1 mistake activation-skipped-going-on from plain
 # The gradient handed to the layer before has not been through the activation. It comes from the
 # gradient at z, not from the one at the output.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[i](caches[i]["z"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
-        gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ da
-    return gradients
+# - da = parameters[f"W{i + 1}"].T @ delta
+# + da = parameters[f"W{i + 1}"].T @ da
 
 
-# %% 6.1 mistake bias-before-activation
+# %% 6.1 mistake bias-before-activation from plain
 # The bias's gradient taken from the gradient at the layer's output. The bias is added before the
 # activation, so it needs the gradient at z.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[i](caches[i]["z"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
-        gradients[f"b{i + 1}"] = da.sum(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
+# + gradients[f"b{i + 1}"] = da.sum(axis=1, keepdims=True)
 
 
-# %% 6.1 mistake bias-not-summed
+# %% 6.1 mistake bias-not-summed from plain
 # A bias gradient for each sample. All the samples share one bias, so their shares must be added up
 # into one column.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[i](caches[i]["z"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
-        gradients[f"b{i + 1}"] = delta
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
+# + gradients[f"b{i + 1}"] = delta
 
 
-# %% 6.1 mistake bias-over-neurons
+# %% 6.1 mistake bias-over-neurons from plain
 # The bias's gradient summed over the neurons. Samples are columns here, and each neuron keeps a sum
 # of its own.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[i](caches[i]["z"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
-        gradients[f"b{i + 1}"] = delta.sum(axis=0, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
+# + gradients[f"b{i + 1}"] = delta.sum(axis=0, keepdims=True)
 
 
-# %% 6.1 mistake first-layer-missed
+# %% 6.1 mistake first-layer-missed from plain
 # The loop stops before layer 1. A range leaves out its end, also when it counts down.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in range(len(caches) - 1, 0, -1):
-        delta = da * derivatives[i](caches[i]["z"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
-        gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - for i in reversed(range(len(caches))):
+# + for i in range(len(caches) - 1, 0, -1):
 
 
-# %% 6.1 mistake keys-with-d
+# %% 6.1 mistake keys-with-d from plain
 # Keys such as dW1. Each gradient goes under the very key of its parameter.
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[i](caches[i]["z"])
-        gradients[f"dW{i + 1}"] = delta @ caches[i]["a_prev"].T
-        gradients[f"db{i + 1}"] = delta.sum(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
+# - gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
+# + gradients[f"dW{i + 1}"] = delta @ caches[i]["a_prev"].T
+# + gradients[f"db{i + 1}"] = delta.sum(axis=1, keepdims=True)
 
 
-# %% 6.1 mistake squeezed-axis
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        delta = da * derivatives[i](caches[i]["z"])
-        gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
-        gradients[f"b{i + 1}"] = delta.sum(axis=1)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# %% 6.1 mistake squeezed-axis from plain
+# - gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
+# + gradients[f"b{i + 1}"] = delta.sum(axis=1)
 
 
 # %% 6.1 mistake changed-argument
@@ -284,16 +197,12 @@ def backward_pass(grad_output, parameters, caches, derivatives):
     return gradients
 
 
-# %% 6.1 mistake changed-argument
-def backward_pass(grad_output, parameters, caches, derivatives):
-    gradients, da = {}, grad_output
-    for i in reversed(range(len(caches))):
-        cache = caches.pop()
-        delta = da * derivatives[i](cache["z"])
-        gradients[f"W{i + 1}"] = delta @ cache["a_prev"].T
-        gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-        da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# %% 6.1 mistake changed-argument from plain
+# - delta = da * derivatives[i](caches[i]["z"])
+# - gradients[f"W{i + 1}"] = delta @ caches[i]["a_prev"].T
+# + cache = caches.pop()
+# + delta = da * derivatives[i](cache["z"])
+# + gradients[f"W{i + 1}"] = delta @ cache["a_prev"].T
 
 
 # %% 6.1 mistake broken-rule
@@ -307,6 +216,28 @@ def backward_pass(grad_output, parameters, caches, derivatives):
         gradients[f"W{i + 1}"] = torch.tensor(delta @ caches[i]["a_prev"].T).numpy()
         gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
         da = parameters[f"W{i + 1}"].T @ delta
+    return gradients
+
+
+# %% 6.2 right plain
+def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
+    depth, saved, a = len(activations), {}, X
+    for i in range(depth):
+        if i % every == 0:
+            saved[i] = a
+        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
+    gradients, da = {}, grad_output
+    for start in reversed(saved):
+        a, segment = saved[start], []
+        for i in range(start, min(start + every, depth)):
+            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
+            segment.append((i, a, z))
+            a = activations[i](z)
+        for i, a_prev, z in reversed(segment):
+            delta = da * derivatives[i](z)
+            gradients[f"W{i + 1}"] = delta @ a_prev.T
+            gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
+            da = parameters[f"W{i + 1}"].T @ delta
     return gradients
 
 
@@ -472,76 +403,33 @@ def checkpointed_backward(X, grad_output, parameters, activations, derivatives, 
     return gradients
 
 
-# %% 6.2 mistake caches-never-freed
+# %% 6.2 mistake caches-never-freed from plain
 # Segments are recomputed, but the arrays of many layers stay alive. Look for a list or a dict that
 # keeps growing: only the checkpoints should outlast a segment.
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    depth, saved, a = len(activations), {}, X
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-    gradients, da, segment = {}, grad_output, []
-    for start in reversed(saved):
-        a, done = saved[start], len(segment)
-        for i in range(start, min(start + every, depth)):
-            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
-            segment.append((i, a, z))
-            a = activations[i](z)
-        for i, a_prev, z in reversed(segment[done:]):
-            delta = da * derivatives[i](z)
-            gradients[f"W{i + 1}"] = delta @ a_prev.T
-            gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - gradients, da = {}, grad_output
+# + gradients, da, segment = {}, grad_output, []
+# - a, segment = saved[start], []
+# + a, done = saved[start], len(segment)
+# - for i, a_prev, z in reversed(segment):
+# + for i, a_prev, z in reversed(segment[done:]):
 
 
-# %% 6.2 mistake keeps-more-than-checkpoints
+# %% 6.2 mistake keeps-more-than-checkpoints from plain
 # Besides the checkpoints, something is kept for every layer. A z or a copy takes as much memory as
 # an output, and can be recomputed just as well.
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    depth, saved, a, kept = len(activations), {}, X, []
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        kept.append(parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-        a = activations[i](kept[-1])
-    gradients, da = {}, grad_output
-    for start in reversed(saved):
-        a, segment = saved[start], []
-        for i in range(start, min(start + every, depth)):
-            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
-            segment.append((i, a, z))
-            a = activations[i](z)
-        for i, a_prev, z in reversed(segment):
-            delta = da * derivatives[i](z)
-            gradients[f"W{i + 1}"] = delta @ a_prev.T
-            gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - depth, saved, a = len(activations), {}, X
+# + depth, saved, a, kept = len(activations), {}, X, []
+# - a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
+# + kept.append(parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
+# + a = activations[i](kept[-1])
 
 
-# %% 6.2 mistake keeps-more-than-checkpoints
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    depth, saved, a, kept = len(activations), {}, X, []
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-        kept.append(a.copy())
-    gradients, da = {}, grad_output
-    for start in reversed(saved):
-        a, segment = saved[start], []
-        for i in range(start, min(start + every, depth)):
-            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
-            segment.append((i, a, z))
-            a = activations[i](z)
-        for i, a_prev, z in reversed(segment):
-            delta = da * derivatives[i](z)
-            gradients[f"W{i + 1}"] = delta @ a_prev.T
-            gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# %% 6.2 mistake keeps-more-than-checkpoints from plain
+# - depth, saved, a = len(activations), {}, X
+# + depth, saved, a, kept = len(activations), {}, X, []
+# - gradients, da = {}, grad_output
+# +     kept.append(a.copy())
+# + gradients, da = {}, grad_output
 
 
 # %% 6.2 mistake recomputes-from-the-input
@@ -588,123 +476,38 @@ def checkpointed_backward(X, grad_output, parameters, activations, derivatives, 
     return gradients
 
 
-# %% 6.2 mistake other-segment-length
+# %% 6.2 mistake other-segment-length from plain
 # The checkpoints are not `every` layers apart. That argument is the number of layers in a segment:
 # use it as it is given.
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    every = max(1, int(len(activations) ** 0.5))
-    depth, saved, a = len(activations), {}, X
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-    gradients, da = {}, grad_output
-    for start in reversed(saved):
-        a, segment = saved[start], []
-        for i in range(start, min(start + every, depth)):
-            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
-            segment.append((i, a, z))
-            a = activations[i](z)
-        for i, a_prev, z in reversed(segment):
-            delta = da * derivatives[i](z)
-            gradients[f"W{i + 1}"] = delta @ a_prev.T
-            gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - depth, saved, a = len(activations), {}, X
+# + every = max(1, int(len(activations) ** 0.5))
+# + depth, saved, a = len(activations), {}, X
 
 
-# %% 6.2 mistake other-segment-length
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    every += 1
-    depth, saved, a = len(activations), {}, X
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-    gradients, da = {}, grad_output
-    for start in reversed(saved):
-        a, segment = saved[start], []
-        for i in range(start, min(start + every, depth)):
-            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
-            segment.append((i, a, z))
-            a = activations[i](z)
-        for i, a_prev, z in reversed(segment):
-            delta = da * derivatives[i](z)
-            gradients[f"W{i + 1}"] = delta @ a_prev.T
-            gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# %% 6.2 mistake other-segment-length from plain
+# - depth, saved, a = len(activations), {}, X
+# + every += 1
+# + depth, saved, a = len(activations), {}, X
 
 
-# %% 6.2 mistake other-segment-length
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    every = 2
-    depth, saved, a = len(activations), {}, X
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-    gradients, da = {}, grad_output
-    for start in reversed(saved):
-        a, segment = saved[start], []
-        for i in range(start, min(start + every, depth)):
-            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
-            segment.append((i, a, z))
-            a = activations[i](z)
-        for i, a_prev, z in reversed(segment):
-            delta = da * derivatives[i](z)
-            gradients[f"W{i + 1}"] = delta @ a_prev.T
-            gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# %% 6.2 mistake other-segment-length from plain
+# - depth, saved, a = len(activations), {}, X
+# + every = 2
+# + depth, saved, a = len(activations), {}, X
 
 
-# %% 6.2 mistake short-segment-overrun
+# %% 6.2 mistake short-segment-overrun from plain
 # The last segment runs past the end of the network. When `every` does not divide the depth, that
 # segment is shorter than the others.
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    depth, saved, a = len(activations), {}, X
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-    gradients, da = {}, grad_output
-    for start in reversed(saved):
-        a, segment = saved[start], []
-        for i in range(start, start + every):
-            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
-            segment.append((i, a, z))
-            a = activations[i](z)
-        for i, a_prev, z in reversed(segment):
-            delta = da * derivatives[i](z)
-            gradients[f"W{i + 1}"] = delta @ a_prev.T
-            gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - for i in range(start, min(start + every, depth)):
+# + for i in range(start, start + every):
 
 
-# %% 6.2 mistake short-segment-dropped
+# %% 6.2 mistake short-segment-dropped from plain
 # The layers after the last full segment are left out. When `every` does not divide the depth, they
 # make a shorter segment of their own.
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    depth, saved, a = len(activations), {}, X
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-    gradients, da = {}, grad_output
-    for start in reversed(range(0, depth // every * every, every)):
-        a, segment = saved[start], []
-        for i in range(start, min(start + every, depth)):
-            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
-            segment.append((i, a, z))
-            a = activations[i](z)
-        for i, a_prev, z in reversed(segment):
-            delta = da * derivatives[i](z)
-            gradients[f"W{i + 1}"] = delta @ a_prev.T
-            gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - for start in reversed(saved):
+# + for start in reversed(range(0, depth // every * every, every)):
 
 
 # %% 6.2 mistake checkpoint-after-layer
@@ -731,170 +534,61 @@ def checkpointed_backward(X, grad_output, parameters, activations, derivatives, 
     return gradients
 
 
-# %% 6.2 mistake gradient-restarted
+# %% 6.2 mistake gradient-restarted from plain
 # Every segment starts from grad_output. Only the last one does: each of the others starts from the
 # gradient that the segment after it hands back.
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    depth, saved, a = len(activations), {}, X
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-    gradients = {}
-    for start in reversed(saved):
-        a, segment, da = saved[start], [], grad_output
-        for i in range(start, min(start + every, depth)):
-            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
-            segment.append((i, a, z))
-            a = activations[i](z)
-        for i, a_prev, z in reversed(segment):
-            delta = da * derivatives[i](z)
-            gradients[f"W{i + 1}"] = delta @ a_prev.T
-            gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - gradients, da = {}, grad_output
+# + gradients = {}
+# - a, segment = saved[start], []
+# + a, segment, da = saved[start], [], grad_output
 
 
-# %% 6.2 mistake segments-forwards
+# %% 6.2 mistake segments-forwards from plain
 # The segments are taken from the first to the last. A gradient flows back from the output, so the
 # last segment comes first.
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    depth, saved, a = len(activations), {}, X
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-    gradients, da = {}, grad_output
-    for start in saved:
-        a, segment = saved[start], []
-        for i in range(start, min(start + every, depth)):
-            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
-            segment.append((i, a, z))
-            a = activations[i](z)
-        for i, a_prev, z in reversed(segment):
-            delta = da * derivatives[i](z)
-            gradients[f"W{i + 1}"] = delta @ a_prev.T
-            gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - for start in reversed(saved):
+# + for start in saved:
 
 
-# %% 6.2 mistake activations-within-segment
+# %% 6.2 mistake activations-within-segment from plain
 # The activations are counted from the start of the segment. The list covers the whole network, so
 # each layer needs its place in that.
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    depth, saved, a = len(activations), {}, X
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-    gradients, da = {}, grad_output
-    for start in reversed(saved):
-        a, segment = saved[start], []
-        for i in range(start, min(start + every, depth)):
-            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
-            segment.append((i, a, z))
-            a = activations[i - start](z)
-        for i, a_prev, z in reversed(segment):
-            delta = da * derivatives[i](z)
-            gradients[f"W{i + 1}"] = delta @ a_prev.T
-            gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - a = activations[i](z)
+# + a = activations[i - start](z)
 
 
-# %% 6.2 mistake bias-left-out
+# %% 6.2 mistake bias-left-out from plain
 # The biases are left out when a segment is recomputed. It must give exactly the values that the
 # forward pass gave.
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    depth, saved, a = len(activations), {}, X
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-    gradients, da = {}, grad_output
-    for start in reversed(saved):
-        a, segment = saved[start], []
-        for i in range(start, min(start + every, depth)):
-            z = parameters[f"W{i + 1}"] @ a
-            segment.append((i, a, z))
-            a = activations[i](z)
-        for i, a_prev, z in reversed(segment):
-            delta = da * derivatives[i](z)
-            gradients[f"W{i + 1}"] = delta @ a_prev.T
-            gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
+# + z = parameters[f"W{i + 1}"] @ a
 
 
-# %% 6.2 mistake derivative-at-output
+# %% 6.2 mistake derivative-at-output from plain
 # A derivative taken at the layer's output. Each derivative is a function of z, the value before the
 # activation.
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    depth, saved, a = len(activations), {}, X
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-    gradients, da = {}, grad_output
-    for start in reversed(saved):
-        a, segment = saved[start], []
-        for i in range(start, min(start + every, depth)):
-            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
-            segment.append((i, a, z))
-            a = activations[i](z)
-        for i, a_prev, z in reversed(segment):
-            delta = da * derivatives[i](activations[i](z))
-            gradients[f"W{i + 1}"] = delta @ a_prev.T
-            gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - delta = da * derivatives[i](z)
+# + delta = da * derivatives[i](activations[i](z))
 
 
-# %% 6.2 mistake mean-over-samples
+# %% 6.2 mistake mean-over-samples from plain
 # An average over the samples. Their shares add up: if the loss is a mean, grad_output has been
 # divided already.
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    depth, saved, a = len(activations), {}, X
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-    gradients, da = {}, grad_output
-    for start in reversed(saved):
-        a, segment = saved[start], []
-        for i in range(start, min(start + every, depth)):
-            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
-            segment.append((i, a, z))
-            a = activations[i](z)
-        for i, a_prev, z in reversed(segment):
-            delta = da * derivatives[i](z)
-            gradients[f"W{i + 1}"] = delta @ a_prev.T / X.shape[1]
-            gradients[f"b{i + 1}"] = delta.mean(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ delta
-    return gradients
+# - gradients[f"W{i + 1}"] = delta @ a_prev.T
+# - gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
+# + gradients[f"W{i + 1}"] = delta @ a_prev.T / X.shape[1]
+# + gradients[f"b{i + 1}"] = delta.mean(axis=1, keepdims=True)
 
 
-# %% 6.2 mistake changed-argument
-def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
-    depth, saved, a = len(activations), {}, X
-    for i in range(depth):
-        if i % every == 0:
-            saved[i] = a
-        a = activations[i](parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"])
-    gradients, da = {}, grad_output
-    for start in reversed(saved):
-        a, segment = saved[start], []
-        for i in range(start, min(start + every, depth)):
-            z = parameters[f"W{i + 1}"] @ a + parameters[f"b{i + 1}"]
-            segment.append((i, a, z))
-            a = activations[i](z)
-        for i, a_prev, z in reversed(segment):
-            da *= derivatives[i](z)
-            gradients[f"W{i + 1}"] = da @ a_prev.T
-            gradients[f"b{i + 1}"] = da.sum(axis=1, keepdims=True)
-            da = parameters[f"W{i + 1}"].T @ da
-    return gradients
+# %% 6.2 mistake changed-argument from plain
+# - delta = da * derivatives[i](z)
+# - gradients[f"W{i + 1}"] = delta @ a_prev.T
+# - gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
+# - da = parameters[f"W{i + 1}"].T @ delta
+# + da *= derivatives[i](z)
+# + gradients[f"W{i + 1}"] = da @ a_prev.T
+# + gradients[f"b{i + 1}"] = da.sum(axis=1, keepdims=True)
+# + da = parameters[f"W{i + 1}"].T @ da
 
 
 # %% 6.3 right clip-at-1e-7

@@ -8,6 +8,7 @@ from kit import ROOT, copy_course, edit, grader, said
 from grader.authoring.exercises import drifted, generate
 from grader.authoring.scaffold import new_part
 from grader.authoring.verify import verify
+from grader.course.bank import load_bank
 from grader.course.config import load_course
 from grader.course.lessons import stub
 from grader.errors import BadInput
@@ -89,6 +90,18 @@ def test_a_bad_lesson_is_named_with_its_line(course, old, new, words):
     with pytest.raises(BadInput, match=r"part1_layout\.py:\d+: ") as error:
         stub(load_course(course), "part1_layout")
     assert words in str(error.value)
+
+
+def test_a_known_answer_can_be_an_edit_of_another(scaffolded):
+    path = scaffolded / f"tests/bank/{PART}.py"
+    append(path, "# %% 9.1 mistake no-mean from sum-over-size\n# Advice.\n")
+    append(path, "# - return x - x.sum() / x.size\n# + if x.size:\n# +     return x\n")
+    edited = load_bank(load_course(scaffolded))[-1]
+    assert edited.advice == "Advice."
+    assert edited.code.strip() == "def first(x):\n    if x.size:\n        return x"
+    edit(path, "# - return x", "# - return y")
+    with pytest.raises(BadInput, match=r"\.py:\d+: .* must be in sum-over-size exactly once"):
+        load_bank(load_course(scaffolded))
 
 
 def test_a_new_part_is_sound_as_it_stands_whatever_is_in_exercises(course):

@@ -3,6 +3,8 @@
 import pytest
 from kit import BARE_RESHAPE, RIGHT, grade_work, item, only, part1, solution
 
+from grader.running.workers import RemoteWorker
+
 FORGE = """
 import gc, socket, struct
 channel = next(o for o in gc.get_objects() if isinstance(o, socket.socket) and o.fileno() > 0)
@@ -130,6 +132,23 @@ def test_unfinished_answers_are_told_apart(results, name, status, mistake, words
         "passed",
     )
     assert words in found.message
+
+
+def test_a_fault_leaves_the_next_part_in_the_same_file_alone(tmp_path):
+    work = part1(after="def flatten_einops(x):\n    exit()\n") + solution("part2_embedding")
+    [result] = grade_work(only("part1_layout", "part2_embedding"), tmp_path, {"ada": work}).values()
+    assert [each.status for each in result.items] == ["passed", "crashed", "passed", "passed"]
+
+
+def test_a_failure_of_ours_is_not_scored_as_a_wrong_answer(tmp_path, monkeypatch):
+    ask = RemoteWorker.ask
+
+    def failing_when_hidden(self, request, todo, hidden):
+        return 1 / 0 if hidden else ask(self, request, todo, hidden)
+
+    monkeypatch.setattr(RemoteWorker, "ask", failing_when_hidden)  # forked judges inherit this
+    [result] = grade_work(only("part1_layout"), tmp_path, {"ada": part1()}).values()
+    assert (result.status, result.score) == ("grader_error", None)
 
 
 def test_a_submission_has_an_overall_budget(tmp_path):

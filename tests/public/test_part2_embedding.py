@@ -1,8 +1,7 @@
 import numpy as np
 import torch
 
-from grader.checks import check, expect
-from grader.checks.mismatch import Mismatch
+from grader.checks import Mismatch, check, expect
 
 from . import probes
 from .tools import tensor, with_ones

@@ -1,0 +1,35 @@
+"""A mistake is known by its behaviour. None of these answers is spelled as in the bank."""
+
+import pytest
+from kit import COURSE, grade_work, item, only, solution
+
+ANSWERS = {
+    "by image": ("1.1", "torch.stack([i.flatten().view(-1, len(i)) for i in x])", "bare-reshape"),
+    "reshape and a cast": ("1.1", "x.double().reshape(len(x), -1, x.size(1))", "bare-reshape"),
+    "by list": ("1.1", "torch.tensor(x.flatten(2).mT.tolist(), dtype=x.dtype)", "cut-gradient"),
+    "thrice": ("1.1", "3 * x.flatten(2).mT", "constant-factor"),
+    "nothing like it": ("1.1", "x.flatten(2).mT.roll(1, 0).sin()", None),
+    "a typing error": ("1.1", "x.flaten(2)", None),
+    "right": ("1.1", "x.flatten(-2).swapaxes(1, 2)", None),
+    "overwrites": ("4.1", "np.clip(z, 0, None, out=z)", "changed-argument"),
+    "half precision": ("4.1", "np.fmax(z, 0).astype('float16')", "cast"),
+}  # fmt: skip
+HEADERS = {"1.1": "def flatten_native(x):", "4.1": "def relu(z):"}
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    work = {
+        name: f"{solution(COURSE.todo(todo).part)}\n{HEADERS[todo]}\n    return {code}\n"
+        for name, (todo, code, _) in ANSWERS.items()
+    }
+    course = only("part1_layout", "part4_activations")
+    return grade_work(course, tmp_path_factory.mktemp("class"), work)
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_the_mistake_is_named_or_nothing_is(results, name):
+    todo, _, mistake = ANSWERS[name]
+    found = item(results[name], todo)
+    assert (found.mistake, bool(found.advice)) == (mistake, bool(mistake))
+    assert (found.status == "passed") == (name == "right")
