@@ -10,7 +10,7 @@ from grader.reports.gradescope import gradescope_results
 from grader.running.batch import Job, grade_all
 
 # What is left for students' code of Gradescope's default 768 MB, with some to spare.
-MAX_MEMORY_MB = 256
+MAX_MEMORY_MB = 192
 
 
 def run(root: Path) -> None:
