@@ -11,7 +11,7 @@ classroom := $(only_assignment) $(if $(ROSTER),--roster "$(ROSTER)") \
 	$(if $(POLICY),--policy "$(POLICY)") $(if $(GRADEBOOK),--gradebook "$(GRADEBOOK)")
 SUBMISSIONS ?= $(wildcard submissions)
 
-.PHONY: help setup test-student watch hint submit demo grade release test lint bench
+.PHONY: help setup test-student watch hint reset submit demo grade release test lint bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
@@ -33,6 +33,9 @@ watch: setup ## Check again on every save [TODO=3.2]
 
 hint: setup ## One more hint each time: TODO=3.2
 	@$(GRADER) hint $(TODO)
+
+reset: setup ## Put back one stub, keeping a backup: TODO=3.2
+	@$(GRADER) reset $(TODO)
 
 submit: setup ## Pack exercises/ in a zip to hand in
 	@$(GRADER) submit $(only_assignment)

@@ -74,7 +74,7 @@ def close(
     digits = 6 if abs(error[worst]) > 1e-4 * abs(want[worst]) else 12
     lost = int((~np.isfinite(got) & wrong).sum())
     message = (
-        f"{_upper(name)} has the right shape, {got.shape}, but {wrong.sum()} of its {got.size} "
+        f"{_upper(name)} has the right shape, {got.shape}, but {wrong.sum()} of {got.size} "
         f"values {'is' if wrong.sum() == 1 else 'are'} wrong"
         + (f" ({lost} NaN or infinite)" if lost else "")
         + f".\nThe worst is at {where}: it should be {want[worst]:.{digits}g}, "

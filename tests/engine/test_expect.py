@@ -22,11 +22,11 @@ WANTED = np.array([[1.1, -2.0, 3.0], [4.0, 5.0, -6.0]])
         (WANTED.T, "has shape (3, 2)", "transposed"),
         (WANTED[None], "has shape (1, 2, 3)", "extra-axis"),
         (-2 * WANTED, "Every value is -2 times the right one", "constant-factor"),
-        (0 * WANTED, "6 of its 6 values are wrong", None),
+        (0 * WANTED, "6 of 6 values are wrong", None),
         (WANTED.astype("float32"), "dtype is float32; it should be float64", "cast"),
         (np.where(WANTED == 5, np.nan, WANTED), "(1 NaN or infinite)", None),
         (WANTED + [[0, 0, 0.1], [0, 9, 0]], "[1, 1] of [rows, columns]: it should be 5,", None),
-        (WANTED + 1j, "6 of its 6 values are wrong", None),
+        (WANTED + 1j, "6 of 6 values are wrong", None),
     ],
 )
 def test_the_difference_is_named(actual, words, mistake):
