@@ -46,8 +46,11 @@ def released(tmp_path_factory):
     folder = tmp_path_factory.mktemp("small")
     shutil.copy(ROOT / "constraints.txt", folder)
     (folder / "course.toml").write_text(SETTINGS, encoding="utf-8")
-    with pytest.raises(BadInput):  # part0 is only there so that the course can be loaded
-        new_part(load_course(folder), "part1", "one", ["centre"])
+    # A course cannot be empty, so part0 stands in until there is a real part.
+    (folder / "solutions").mkdir()
+    lesson = "def nothing():\n    ### BEGIN SOLUTION\n    pass\n    ### END SOLUTION\n"
+    (folder / "solutions/part0.py").write_text(lesson, encoding="utf-8")
+    new_part(load_course(folder), "part1", "one", ["centre"])
     edit(folder / "course.toml", SETTINGS[SETTINGS.index("[[todo]]") :], "")
     edit(folder / "course.toml", '"part0", ', "")
     new_part(load_course(folder), "part2", "two", ["middle"])
