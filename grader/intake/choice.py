@@ -69,7 +69,7 @@ def _rank(name: str, path: str, found: Found, part_of: dict[str, str]) -> tuple[
         case _:
             level = LIKELY_ANSWER if is_own_file or answered else STRAY
     is_at_home = is_own_file or definition.path == path
-    copy, *tie_break = naming.lateness(path)
+    copy, *tie_break = naming.recency(path)
     backup_marks = naming.backup_marks(path)
     is_whole = definition.kind != "broken"
     return level, is_at_home, -backup_marks, is_own_file, copy, answered, is_whole, tie_break

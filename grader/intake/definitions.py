@@ -76,9 +76,11 @@ class Finder:
         found = self._found[document.path] = {}
         self._chain += 1
         for cell in document.cells:
-            steps = [*_statements(cell.tree.body, document.is_notebook)]
-            lost = [(loss.line, loss, False) for loss in cell.losses]
-            for _, step, is_guarded in sorted([*steps, *lost], key=lambda step: step[0]):
+            steps: list[tuple[ast.stmt | Loss, bool]] = [
+                *top_level(cell.tree, document.is_notebook),
+                *((loss, False) for loss in cell.losses),
+            ]
+            for step, is_guarded in sorted(steps, key=lambda each: each[0].lineno):
                 if isinstance(step, Loss):
                     self._lose(found, step, document.path, cell)
                     continue
@@ -89,7 +91,7 @@ class Finder:
 
     def _lose(self, found: dict[str, Definition], loss: Loss, path: str, cell: ParsedCell) -> None:
         """As in a notebook, a definition that does not parse leaves the one before it standing."""
-        problem = Problem(place(cell.label, loss.line), loss.message)
+        problem = Problem(place(cell.label, loss.lineno), loss.message)
         for lost in self._stubs.keys() & loss.names:
             name = lost.partition(".")[0]
             old = found.get(name)
@@ -113,7 +115,7 @@ class Finder:
                 targets = node.targets if isinstance(node, ast.Assign) else [node.target]
                 kind: Kind = "written" if isinstance(value, ast.Lambda) else "assigned"
                 kinds = dict.fromkeys(
-                    (n for each in targets for n in _names(each, ast.Store)), kind
+                    (n for each in targets for n in names_in(each, ast.Store)), kind
                 )
             case ast.ImportFrom():
                 module = node.module or ""
@@ -154,7 +156,7 @@ def _bind(found: dict[str, Definition], name: str, new: Definition, is_guarded: 
     if is_guarded:
         if new.kind == "written" and (not old or old.kind in ("blank", "guarded")):
             found[name] = replace(new, kind="guarded")
-    elif old and new.kind == "assigned" and new.node and name in _names(new.node, ast.Load):
+    elif old and new.kind == "assigned" and new.node and name in names_in(new.node, ast.Load):
         return  # `relu = np.vectorize(relu)` is still the same answer
     elif old and old.kind == "broken" and new.kind == "blank":
         return
@@ -167,14 +169,14 @@ def _bind(found: dict[str, Definition], name: str, new: Definition, is_guarded: 
         found[name] = new
 
 
-def _statements(body: list[ast.stmt], is_main: bool) -> Iterator[tuple[int, ast.stmt | Loss, bool]]:
-    """Statements that bind in the module, with their line and whether a main guard hides them."""
-    pending = [(node, False) for node in reversed(body)]
+def top_level(tree: ast.Module, is_main: bool) -> Iterator[tuple[ast.stmt, bool]]:
+    """The statements that bind names in the module, each with whether a main guard hides it."""
+    pending = [(node, False) for node in reversed(tree.body)]
     while pending:
         node, is_guarded = pending.pop()
-        yield node.lineno, node, is_guarded
+        yield node, is_guarded
         if isinstance(node, ast.If | ast.Try | ast.With | ast.For | ast.While):
-            is_guard = isinstance(node, ast.If) and "__name__" in _names(node.test, ast.Load)
+            is_guard = isinstance(node, ast.If) and "__name__" in names_in(node.test, ast.Load)
             pending += [
                 (each, is_guarded or (is_guard and not is_main)) for each in node.body[::-1]
             ]
@@ -183,12 +185,12 @@ def _statements(body: list[ast.stmt], is_main: bool) -> Iterator[tuple[int, ast.
             pending += [(each, is_guarded) for block in blocks for each in block]
 
 
-def _names(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
+def names_in(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
     return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, context)}
 
 
 def names_used(document: Document) -> set[str]:
-    return {name for cell in document.cells for name in _names(cell.tree, ast.Load)}
+    return {name for cell in document.cells for name in names_in(cell.tree, ast.Load)}
 
 
 def _has_method(node: ast.stmt | None, name: str) -> bool:

@@ -44,7 +44,7 @@ def read_documents(path: str, raw: bytes, names: list[str], parser: Parser) -> l
     if text.looks_like_notebook(content) or (path.lower().endswith(".ipynb") and not defines):
         cells, is_notebook = text.notebook_cells(path, content), True
     elif defines or is_named_as_code(path):
-        cells, is_notebook = [text.script_cell(path, content)], False
+        cells, is_notebook = _script_cells(path, content), False
     else:
         return []
     code = "\n".join(cell.text for cell in cells if cell.is_code)
@@ -55,7 +55,7 @@ def read_documents(path: str, raw: bytes, names: list[str], parser: Parser) -> l
     document = Document(path, is_notebook)
     modules: dict[str, Document] = {}
     for cell in cells:
-        if is_notebook and cell.is_code:
+        if cell.is_code and (is_notebook or len(cells) > 1):
             if written := magics.written_file(cell.text):
                 name, body, appends = written
                 if name.endswith(".py"):
@@ -68,3 +68,11 @@ def read_documents(path: str, raw: bytes, names: list[str], parser: Parser) -> l
                 cell = cell._replace(is_code=False)
         document.add(cell, parser)
     return [document, *modules.values()]
+
+
+def _script_cells(path: str, content: str) -> list[RawCell]:
+    script = text.script_text(content)
+    cells = magics.restored(script) if len(script) <= MAX_CODE_CHARACTERS else [script]
+    if len(cells) == 1:
+        return [RawCell(path, cells[0])]
+    return [RawCell(f"{path}, cell {n}", text.tidy(cell)) for n, cell in enumerate(cells, 1)]

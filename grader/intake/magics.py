@@ -1,5 +1,6 @@
 """IPython's additions to Python, turned into plain Python line for line."""
 
+import ast
 import re
 
 _RUNS_ITS_BODY = {"time", "timeit", "capture", "prun", "debug", "python", "python3"}
@@ -14,6 +15,29 @@ _SILENT = re.compile(
     r"|(?:cd|ls|cat|mkdir|matplotlib|load_ext|autoreload) ++(?!(?:in|is|if|and|or|not)\b)[\w~]"
     r"|cd ++(?:\.\.|/\w)"
 )
+_EXPORTED = re.compile(r"(?m)^get_ipython\(\)\.(run_cell_magic|run_line_magic|system)(\(.*\))$")
+
+
+def restored(script: str) -> list[str]:
+    """The cells of a script in which nbconvert wrote magics as calls, with the magics put back.
+
+    A cell magic holds its whole cell in a string, so it parts the script. Nothing else does.
+    """
+    cells, position = [""], 0
+    for call in _EXPORTED.finditer(script):
+        try:
+            arguments = ast.literal_eval(call[2])
+        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+            continue
+        cells[-1] += script[position : call.start()]
+        position = call.end()
+        match call[1], arguments:
+            case "run_cell_magic", (str(name), str(line), str(body)):
+                cells += [f"%%{name} {line}\n{body}", ""]
+            case "run_line_magic", (str(name), str(line)):
+                cells[-1] += f"%{name} {line}".partition("\n")[0]
+    cells[-1] += script[position:]
+    return cells
 
 
 def plain_line(line: str) -> str | None:

@@ -17,7 +17,7 @@ _COPY_NUMBER = re.compile(r"(?: ?\((\d{1,9})\)|[- ](\d{1,3})|-([0-9a-f]{8}-[0-9a
 _COPY_WORD = re.compile(r"^copy of |( -)? copy$| - 副本$", re.IGNORECASE)
 _SIDELINED = re.compile(
     r"(?<![a-z])(old|older|backups?|bak|orig|original|draft|scratch|prev|previous|tmp|temp|tests?"
-    r"|copy|archive(?!\.))(?![a-z])|副本",
+    r"|copy|checkpoint|archive(?!\.))(?![a-z])|副本",
     re.IGNORECASE,
 )
 
@@ -36,7 +36,7 @@ def backup_marks(path: str) -> int:
     return len(_SIDELINED.findall(path))
 
 
-def lateness(path: str) -> tuple[int, int, list[str]]:
+def recency(path: str) -> tuple[int, int, list[str]]:
     """Sorts the later copy last, then the one nearer the top, then by name with v10 after v9."""
     copies = _COPY_NUMBER.finditer(path.replace("/", "./"))
     number = sum(int(copy[1] or copy[2] or 8) for copy in copies)
@@ -75,8 +75,12 @@ def _steps(path: list[str]) -> list[str]:
     return steps[:-1] if steps[-1] == "__init__" else steps
 
 
+def without_copy_number(file: str) -> str:
+    return _COPY_NUMBER.sub("", file)
+
+
 def _original(file: str) -> str:
-    return _COPY_WORD.sub("", _COPY_NUMBER.sub("", _SUFFIXES.sub("", file)))
+    return _COPY_WORD.sub("", without_copy_number(_SUFFIXES.sub("", file)))
 
 
 def _identifier(text: str) -> str:

@@ -8,10 +8,11 @@ from pathlib import Path
 from grader.course.config import Course
 from grader.errors import Unreadable
 from grader.intake import naming
-from grader.intake.choice import choose, misplaced
+from grader.intake.choice import Found, choose, misplaced
 from grader.intake.definitions import Definition, Finder, names_used
 from grader.intake.documents import Document, read_documents
 from grader.intake.gather import Gathered, gather, is_named_as_code
+from grader.intake.imports import library_imports, missing_imports
 from grader.intake.repair import Parser
 from grader.worker.program import Cell, Module, Program, place
 
@@ -24,19 +25,11 @@ def read_program(sources: Mapping[str, Path], course: Course) -> Program:
     Raises Unreadable when there is nothing to grade.
     """
     gathered, finder, parser = gather(sources), Finder(course), Parser()
-    documents, warnings = _read(gathered, finder, parser)
+    documents, passed_over = _read(gathered, finder, parser)
     scripts_first = sorted(documents, key=lambda path: documents[path].is_notebook)
     importable = naming.import_names(scripts_first, course.parts)
     found = finder.find_all(documents, importable)
-
-    chosen: dict[str, Definition] = {}
-    for name in finder.part_of:
-        if choice := choose(name, found, finder.part_of):
-            chosen[name], notes = choice
-            warnings += notes
-        best = chosen.get(name)
-        if not best or (best.kind in ("blank", "library") and not best.replaced):
-            warnings += misplaced(name, [*documents.values()], finder, parser)
+    chosen, choices = _choose_all(found, documents, finder, parser)
     unread = [f"{path} was not read: {why}" for path, why in sorted(gathered.unread.items())]
     if unread and all(each.kind in ("blank", "library") for each in chosen.values()):
         raise Unreadable(unread[0])
@@ -44,21 +37,45 @@ def read_program(sources: Mapping[str, Path], course: Course) -> Program:
         raise Unreadable(_nothing_here(gathered, documents))
 
     homes = {name: each.path for name, each in chosen.items() if each.node}
+    in_use = {each.path for each in chosen.values()}
+    used_first = sorted(documents.values(), key=lambda document: document.path not in in_use)
+    imports, supplied = library_imports(used_first), []
     names = naming.module_names(documents)
     names |= {each.path: "__main__" for each in chosen.values() if each.kind == "guarded"}
-    modules = {
-        path: Module(
+    modules = {}
+    for path, document in documents.items():
+        first, notes = missing_imports(document, imports) if path in in_use else ([], [])
+        supplied += notes
+        modules[path] = Module(
             "__main__" if document.is_notebook else names[path],
-            tuple(Cell(cell.label, cell.source) for cell in document.cells),
+            (*first, *(Cell(cell.label, cell.source) for cell in document.cells)),
             _borrowed(document, found[path], homes, finder.part_of),
         )
-        for path, document in documents.items()
-    }
     broken = {name: problem for each in chosen.values() for name, problem in each.broken.items()}
-    in_use = {each.path for each in chosen.values()}
-    errors = _syntax_errors(sorted(documents.values(), key=lambda d: d.path not in in_use))
-    warnings = _capped([f"{line}." for line in unread]) + _capped(errors) + warnings
+    warnings = [
+        *_capped([f"{line}." for line in unread]),
+        *_capped(_syntax_errors(used_first)),
+        *passed_over,
+        *choices,
+        *_capped(supplied),
+    ]
     return Program(modules, homes, importable, broken, tuple(warnings))
+
+
+def _choose_all(
+    found: Found, documents: dict[str, Document], finder: Finder, parser: Parser
+) -> tuple[dict[str, Definition], list[str]]:
+    """The definition that is graded for each name, and the warnings about those choices."""
+    chosen: dict[str, Definition] = {}
+    warnings = []
+    for name in finder.part_of:
+        if choice := choose(name, found, finder.part_of):
+            chosen[name], notes = choice
+            warnings += notes
+        best = chosen.get(name)
+        if not best or (best.kind in ("blank", "library") and not best.replaced):
+            warnings += misplaced(name, [*documents.values()], finder, parser)
+    return chosen, warnings
 
 
 def _read(
@@ -89,7 +106,7 @@ def _read(
             except Unreadable as error:
                 if is_named_as_code(path) or b'"cell_type"' in gathered.files[path][:1000]:
                     gathered.unread[path] = str(error)
-    order = sorted(documents, key=lambda path: (-naming.backup_marks(path), naming.lateness(path)))
+    order = sorted(documents, key=lambda path: (-naming.backup_marks(path), naming.recency(path)))
     return {path: documents[path] for path in reversed(order)}, warnings
 
 
@@ -129,7 +146,7 @@ def _imports_everything(document: Document) -> bool:
 
 def _syntax_errors(documents: list[Document]) -> list[str]:
     return [
-        f"{place(cell.label, loss.line)}: syntax error: {loss.message[:200].rstrip('.')}. "
+        f"{place(cell.label, loss.lineno)}: syntax error: {loss.message[:200].rstrip('.')}. "
         + (f"This definition of {loss.names[0][:80]}" if loss.names else "This statement")
         + " was left out."
         for document in documents

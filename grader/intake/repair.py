@@ -28,7 +28,7 @@ _HAS_MEMBERS = re.compile(r"(class\s|if __name__).*:\s*+(#.*)?$")
 class Loss:
     """A statement that was left out."""
 
-    line: int
+    lineno: int  # named as on a statement that parsed
     message: str
     names: tuple[str, ...]  # what it would have defined: "relu", or "Layer.forward"
 
@@ -212,7 +212,7 @@ class _Draft:
 
     def _blank(self, start: int, end: int, margin: str, owner: str, error: Loss) -> None:
         last = max(number for number in range(start, end) if _is_code(self.lines[number]))
-        line = error.line if error.line <= last + 1 else start + 1
+        line = error.lineno if error.lineno <= last + 1 else start + 1
         self.losses.append(Loss(line, error.message, _names(self.lines[start:end], owner)))
         self.lines[start:end] = [f"{margin}pass"] + [""] * (end - start - 1)
 

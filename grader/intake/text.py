@@ -60,12 +60,12 @@ def tidy(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").encode("utf-8", "replace").decode()
 
 
-def script_cell(path: str, text: str) -> RawCell:
+def script_text(text: str) -> str:
     text = tidy(text).rstrip("\0\x1a")
     start = text[:4000]
     if start.startswith(("%PDF", "{\\rtf")) or len(_CONTROL.findall(start)) > 2 + len(start) / 50:
         raise Unreadable("it is not plain text")
-    return RawCell(path, text)
+    return text
 
 
 def looks_like_notebook(text: str) -> bool:

@@ -151,6 +151,50 @@ def test_python_around_magics_runs_as_in_a_notebook(read, cell):
     assert (run(program)["x"], program.warnings) == (1, ())
 
 
+def test_magics_that_nbconvert_wrote_as_calls(read):
+    calls = [
+        "run_line_magic('matplotlib', 'inline')", "system('pip install einops')",
+        "run_line_magic('time', 'x = 1')", f"run_cell_magic('time', '', {RELU!r})",
+        f"run_cell_magic('bash', '', {OTHER_RELU!r})",
+    ]  # fmt: skip
+    program = read({"a.py": "".join(f"get_ipython().{call}\n" for call in calls) + TANH})
+    assert (result(program), result(program, "tanh"), run(program)["x"]) == (1, 3, 1)
+    assert program.warnings == ()
+
+
+TYPED = "def relu(z: m.inf):\n    return m.floor(1.5)\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.ipynb": notebook(TYPED, "import os, math as m")},
+        {"a.ipynb": notebook("class A(Counter): pass", "from collections import Counter", RELU)},
+        {"a.py": "if __name__ == '__main__':\n    import math as m\n" + TYPED},
+        {"a.py": "import math as m\n" + TANH, "b.py": TYPED},
+        {"a.py": "from math import floor", "b.py": "def relu(z): return floor(1.5)"},
+    ],
+)
+def test_an_import_that_comes_too_late_or_in_another_file_is_run_first(read, files):
+    program = read(files)
+    (warning,) = program.warnings
+    assert result(program) == 1 and "was run first" in warning
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def relu(z): return m.floor(1.5)\nimport math as m",
+        "def relu(m): return m + 1",
+        "import os\n" + TYPED,
+    ],
+)
+def test_no_import_is_added_to_a_file_that_stands_alone(read, source):
+    program = read({"a.py": "import math as m\n" + TANH, "b.py": source})
+    assert [cell.source for cell in program.modules["b.py"].cells] == [source]
+    assert program.warnings == ()
+
+
 def test_writefile_makes_a_module_and_run_imports_it(read):
     cells = f"%%writefile helper.py\n{RELU}", f"%%writefile -a helper.py\n{TANH}", "%run helper.py"
     program = read({"a.ipynb": notebook(*cells)})

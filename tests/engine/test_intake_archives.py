@@ -12,7 +12,8 @@ import pytest
 
 from grader.course.config import load_course
 from grader.errors import Unreadable
-from grader.intake import archives, digest, gather, is_clutter, read_program, unpack
+from grader.intake import archives, digest, gather, read_program
+from grader.intake.archives import is_clutter, unpack
 
 COURSE = load_course(Path(__file__).parents[2])
 RELU = b"def relu(z):\n    return 1\n"
