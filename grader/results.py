@@ -26,6 +26,8 @@ class CheckResult(Record):
     name: str
     title: str
     hidden: bool
+    basic: bool = False
+    """A check of shapes or ordinary values. The others count only once all of these pass."""
     status: Literal["passed", "failed", "not_run"]
     advice: str = ""
     """The author's words on what to look at. Safe to show even when the check is hidden."""

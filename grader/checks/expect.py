@@ -77,8 +77,8 @@ def close(
         f"{_upper(name)} has the right shape, {got.shape}, but {wrong.sum()} of {got.size} "
         f"values {'is' if wrong.sum() == 1 else 'are'} wrong"
         + (f" ({lost} NaN or infinite)" if lost else "")
-        + f".\nThe worst is at {where}: it should be {want[worst]:.{digits}g}, "
-        f"and you have {got[worst]:.{digits}g}."
+        + f".\nThe worst is at {where}: it should be {want[worst]:z.{digits}g}, "
+        f"and you have {got[worst]:z.{digits}g}."
     )
     mistake = None
     if _dtype(actual) != _dtype(expected) and _is_rounded(actual, want):
@@ -90,7 +90,7 @@ def close(
         message += f"\nEvery value is {factor:.4g} times the right one."
         mistake = "constant-factor"
     elif _near(got, want, TOLERANCES["float32"]).all():
-        message += "\nAll the errors are tiny, as from float32, rounding or a shortened constant."
+        message += "\nAll the errors are tiny, so precision is lost somewhere."
     raise Mismatch(message, sketch(f"{name} values", error), mistake)
 
 

@@ -1,6 +1,7 @@
 """The judge: from a worker that holds a submission to a scored item for each TODO."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import torch
@@ -8,14 +9,14 @@ import torch
 from grader.course.config import Course, Todo
 from grader.course.lessons import stub_forms
 from grader.errors import BadInput
-from grader.results import CheckResult, Item, ItemStatus, Submission
+from grader.results import CheckResult, Item, Submission
 from grader.running.diagnosis import Diagnoser
 from grader.running.faults import Faulted
+from grader.running.presence import Presence, presence
 from grader.running.proxy import Caller
 from grader.running.scoring import score
 from grader.running.suite import Outcome, Suite, with_suite
 from grader.running.workers import Worker
-from grader.worker.wire import Reference
 
 T = TypeVar("T")
 
@@ -70,88 +71,60 @@ class Judge:
                 signature.first  # noqa: B018  (a cached property)
 
     def _grade_together(self, caller: Caller, todos: list[Todo], hidden: bool) -> dict[str, Item]:
-        items = {todo.id: self._locate(caller, todo) for todo in todos}
-        started = [todo for todo in todos if items[todo.id].status == "passed"]
-        outcomes: dict[str, list[Outcome]] = {todo.id: [] for todo in started}
+        present = {todo.id: presence(caller, todo, self.stub_forms) for todo in todos}
+        started = [todo.id for todo in todos if present[todo.id].status is None]
+        outcomes: dict[str, list[Outcome]] = {todo.id: [] for todo in todos}
         # Public checks come first: what students read must come from a worker with no secrets.
         for phase in [False, True] if hidden else [False]:
-            checks = [check for todo in started for check in self.suite.checks(todo.id, phase)]
+            checks = [check for todo in started for check in self.suite.checks(todo, phase)]
             for outcome in self.suite.run(caller, checks):
                 outcomes[outcome.check.todo].append(outcome)
-        for todo in started:
-            self._settle(items[todo.id], outcomes[todo.id], caller.fault(todo))
-        return items
+        return {
+            todo.id: self._item(todo, present[todo.id], outcomes[todo.id], caller.fault(todo))
+            for todo in todos
+        }
 
-    def _locate(self, caller: Caller, todo: Todo) -> Item:
-        """An item that knows where its answer is. Only a "passed" one has anything to run."""
-        found = [self._find(caller, todo, name) for name in self.course.names_behind(todo)]
-        absent = [each for each in found if each[0] != "passed"]
-        status, message, place = (absent or found[-1 if todo.needs else 0 :])[0]
-        if todo.names and len(absent) < len(found):
-            status = "passed"  # its other function is still checked, and the message stands
-        elif todo.names and status == "not_started":
-            message = ""
-        return Item(
+    def _item(
+        self, todo: Todo, present: Presence, outcomes: list[Outcome], fault: Faulted | None
+    ) -> Item:
+        if not (present.status or outcomes):
+            raise BadInput(f"TODO {todo.id} has no check; `grader verify` says how to add one")
+        failed = [outcome for outcome in outcomes if not outcome.passed]
+        item = Item(
             id=todo.id,
             title=todo.title,
-            status=status,
-            score=0,
+            status=present.status or ("failed" if failed else "passed"),
+            score=score(outcomes, todo.points),
             max_score=todo.points,
-            message=message,
-            place=place,
+            message=present.message,
+            place=present.place,
+            tests=[_result(outcome) for outcome in outcomes],
         )
-
-    def _find(self, caller: Caller, todo: Todo, name: str) -> tuple[ItemStatus, str, str]:
-        """The state of one function, what to say of it, and its place."""
-        if problem := caller.worker.program.broken.get(name):
-            return "failed", f"{name} has a syntax error: {problem.message}", problem.place
-        if caller.fault(todo):
-            return "passed", "", ""
-        request = {"function": Reference(name), "stub_form": self.stub_forms[name]}
-        try:
-            reply = caller.worker.ask(request, todo.id, hidden=False)
-        except Faulted as fault:
-            caller.faults[todo.id] = fault
-            return "passed", "", ""
-        if reply.get("missing") is True:
-            return "missing", f"{name} is not defined. Was it renamed or deleted?", ""
-        if reply.get("blank") is True:
-            caller.blank.add(name)
-            return "not_started", f"{name} is not started.", reply.get("place", "")
-        return "passed", "", reply.get("place", "")
-
-    def _settle(self, item: Item, outcomes: list[Outcome], fault: Faulted | None) -> None:
-        if not outcomes:
-            raise BadInput(f"TODO {item.id} has no check; `grader verify` says how to add one")
-        item.tests = [_result(outcome) for outcome in outcomes]
-        item.score = score(outcomes, item.max_score)
-        failed = [outcome for outcome in outcomes if not outcome.passed]
         if not failed:
-            return
+            return item
         if any(outcome.is_our_fault for outcome in failed):
             item.status, item.message = "grader_error", "A check is broken. Tell your instructor."
         elif fault:
-            item.status, item.fault, item.place = (
-                fault.status,
-                fault.kind,
-                fault.place or item.place,
-            )
+            item.status, item.fault = fault.status, fault.kind
             item.message = f"Your code {fault.wording(self.course.limits)}"
+            item.place = fault.place or item.place
         elif failed[0].check.hidden:
-            item.status, item.message = "failed", "The public checks pass, but a hidden one fails."
-        else:
-            item.status = "failed"
-            if not item.message:
-                item.message, item.place = failed[0].message, failed[0].place or item.place
-                item.mistake, item.advice = self.diagnoser.diagnose(item.id, outcomes)
+            item.message = "The public checks pass, but a hidden one fails."
+        elif not present.message:
+            item.message, item.place = failed[0].message, failed[0].place or item.place
+            item.mistake, item.advice = self.diagnoser.diagnose(todo.id, outcomes)
+        return item
 
 
 def _result(outcome: Outcome) -> CheckResult:
     check = outcome.check
+    if outcome.mistake == "changed-argument":  # whatever else this check was about
+        check = replace(check, title="It leaves its arguments unchanged.", advice="")
     return CheckResult(
         name=check.name,
         title=check.title,
         hidden=check.hidden,
+        basic=check.basic,
         status="passed" if outcome.passed else "failed" if outcome.ran else "not_run",
         advice="" if outcome.passed else check.advice,
         message=outcome.message,

@@ -49,7 +49,7 @@ def open_launcher(course: Course, secrets: Sequence[Path] = ()) -> Iterator[Laun
         raise BadInput(f"GRADER_ISOLATION is {wanted!r}; it must be sandbox, user or process")
     libraries = _libraries()
     # Any installed copy of the package holds a course too, even one that we are not running from.
-    sites = [*libraries, Path(sysconfig.get_path("stdlib"), "site-packages")]
+    sites = [*libraries, os.path.join(sysconfig.get_path("stdlib"), "site-packages")]
     installed = [Path(folder, *PACKAGED_COURSE.parts[-2:]) for folder in sites]
     hidden = [course.root, PACKAGED_COURSE, *installed, *secrets]
     settings = {

@@ -54,6 +54,18 @@ class Caller:
         self.check = check
         self.calls = 0
         self.printed = ""
+        self.last_call: tuple[Any, tuple[Any, ...], dict[str, Any]] | None = None
+
+    def last_call_outline(self) -> str:
+        """Such as "relu(float64 (3, 4))". A probe's arguments would not help the student."""
+        match self.last_call:
+            case Function(_reference=Reference(name=name, source=None)), args, kwargs:
+                outlines = [
+                    *map(_outline, args),
+                    *(f"{k}={_outline(v)}" for k, v in kwargs.items()),
+                ]
+                return f"{name}({', '.join(outlines)})"
+        return ""
 
     def fault(self, todo: Todo) -> Faulted | None:
         """A TODO pays for a hang once: neither it, nor a check that joins it, is called again."""
@@ -66,6 +78,7 @@ class Caller:
     ) -> Reply:
         check = self.check
         self.calls += 1
+        self.last_call = function, args, kwargs
         # Unseeded randomness then differs from call to call, but not from run to run.
         seed = zlib.crc32(f"{check.name} {self.calls}".encode())
         request = _sendable({"function": function, "args": args, "kwargs": kwargs, "seed": seed})
@@ -86,7 +99,7 @@ class Caller:
         if error := reply.get("error"):
             raise self._raised(error)
         if (changed := reply.get("changed")) and not self.check.basic:
-            message = f"The call changed its argument {changed[0]}."
+            message = f"The call changed its argument `{changed[0]}`."
             raise Mismatch(message, Clue("changed an argument"), "changed-argument")
         return reply
 
@@ -173,6 +186,14 @@ class _Linked(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *upstream: torch.Tensor) -> Any:
         return None, None, *ctx.gradients(upstream[0])
+
+
+def _outline(value: Any) -> str:
+    if isinstance(value, expect.Array):
+        return f"{str(value.dtype).removeprefix('torch.')} {tuple(value.shape)}"
+    if isinstance(value, dict | list | tuple) and not all(isinstance(each, int) for each in value):
+        return f"{type(value).__name__} of {len(value)}"
+    return repr(value)
 
 
 def _cut_gradient() -> Mismatch:

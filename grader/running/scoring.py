@@ -13,7 +13,7 @@ def score(outcomes: Sequence[Outcome], points: float) -> float:
     """At most a quarter until every basic check passes. Then half, and the rest by the others."""
     basics = [outcome for outcome in outcomes if outcome.check.basic]
     details = [outcome for outcome in outcomes if not outcome.check.basic]
-    if all(outcome.passed for outcome in outcomes):
+    if outcomes and all(outcome.passed for outcome in outcomes):
         return points
     if basics and all(outcome.passed for outcome in basics):
         share = SHARE_FOR_BASICS + (1 - SHARE_FOR_BASICS) * _passed_share(details)

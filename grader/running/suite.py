@@ -20,8 +20,8 @@ from grader.running.proxy import Caller, Check
 T = TypeVar("T")
 
 UNUSED_PLUGINS = (
-    "cacheprovider", "capture", "doctest", "faulthandler", "junitxml", "legacypath", "logging",
-    "assertion", "pastebin", "setuponly", "setupplan", "stepwise", "subtests", "threadexception",
+    "assertion", "cacheprovider", "capture", "doctest", "faulthandler", "junitxml", "legacypath",
+    "logging", "pastebin", "setuponly", "setupplan", "stepwise", "subtests", "threadexception",
     "tmpdir", "unittest", "unraisableexception", "warnings",
 )  # fmt: skip
 
@@ -54,15 +54,13 @@ class _Report(JSONReport):  # type: ignore[misc]
         if call.excinfo is None:
             return None
         caller, error = item.config.stash[plugin.CALLER], call.excinfo.value
-        if (
-            call.when == "call"
-            and isinstance(error, AssertionError)
-            and not isinstance(error, Mismatch)
-        ):
+        if call.when == "call" and type(error) is AssertionError:
             error = Mismatch(str(error) or "The result is not as it should be.")
         if isinstance(error, Mismatch):
             found = {"place": error.place, "mistake": error.mistake, "clue": asdict(error.clue)}
-            return found | {"message": str(error), "printed": caller.printed}
+            outline = caller.last_call_outline()
+            message = f"{error}\nThe call: {outline}" if outline else str(error)
+            return found | {"message": message, "printed": caller.printed}
         # A check that trips over a strange result has found a wrong answer, not a fault of ours.
         ours = (GraderFault, NameError, ImportError, pytest.skip.Exception)
         is_ours = call.when != "call" or not caller.calls or isinstance(error, ours)
@@ -146,17 +144,9 @@ def with_suite(course: Course, work: Callable[[Suite], T]) -> T:
     for name in [name for name in sys.modules if name.partition(".")[0] in ("public", "hidden")]:
         del sys.modules[name]  # another course's
     driver = _Driver(work)
-    options = ["--noconftest", "--tb=no"]
-    options += ["-c", os.devnull, "--rootdir", str(course.root)]
-    options += [f"-pno:{name}" for name in UNUSED_PLUGINS]
-    options += [
-        "-ppytest_jsonreport.plugin",
-        "--json-report-omit",
-        "collectors",
-        "log",
-        "streams",
-        "keywords",
-    ]
+    options = ["--noconftest", "--tb=no", "-c", os.devnull, "--rootdir", str(course.root)]
+    options += [f"-pno:{name}" for name in UNUSED_PLUGINS] + ["-ppytest_jsonreport.plugin"]
+    options += ["--json-report-omit", "collectors", "log", "streams", "keywords"]
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(tests)
         patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")

@@ -94,7 +94,7 @@ class Loader:
             self.tell({"fault": "memory"})  # it may still hold the memory, so start afresh
         found = describe(error)
         if isinstance(error, NotImplementedError) and found["text"].startswith("TODO"):
-            cause = f"calls {found['text']}, which is not finished"
+            cause = f"calls {found.get('function')}, which is not finished"
         elif isinstance(error, EOFError):
             cause = "asks for input"
         else:

@@ -1,5 +1,7 @@
 """Whatever an answer or its file does, it costs that TODO alone, and the status says why."""
 
+import re
+
 import pytest
 from kit import BARE_RESHAPE, RIGHT, grade_work, item, only, part1, solution
 
@@ -33,6 +35,7 @@ FAULTS = {
 TOP_LEVEL = {
     "fails": ("undefined_name", "raised NameError"),
     "prompts": ("input('name? ')", "asks for input"),
+    "tries a stub": ("def f():\n  raise NotImplementedError('TODO')\nf()", "calls f, which is not"),
     "quits": ("exit()", "raised SystemExit"),
     "hangs": ("while True: pass", "used up its CPU time"),
     "dies": ("__import__('os').abort()", "crashed the Python process"),
@@ -89,7 +92,7 @@ def test_a_hang_is_paid_for_once(results):
 def test_a_top_level_statement_is_passed_over_with_its_place(results, name):
     assert results[name].score == results[name].max_score
     [warning] = results[name].warnings
-    assert warning.startswith("hw.py:2: passed over") and TOP_LEVEL[name][1] in warning
+    assert re.match(r"hw\.py:[24]: passed over", warning) and TOP_LEVEL[name][1] in warning
 
 
 @pytest.mark.parametrize("name", HARMLESS)

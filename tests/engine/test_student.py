@@ -75,6 +75,7 @@ def test_a_failure_reads_well_on_a_plain_console(course):
     for words in (
         "x 1.1 flatten_native exercises/part1_layout.py:",
         "of [B, H*W, C]: it should be",
+        "The call: flatten_native(float32 (2, 3, 4, 5))",
         "Looks like: a reshape alone",
         "Your code printed: \\u5f62 torch.Size",
         "raised AttributeError",

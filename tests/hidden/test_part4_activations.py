@@ -28,7 +28,7 @@ def test_whole_range(student, rng, name):
 def test_slope(student, rng, name):
     """Other slopes are used as they are given.
 
-    A slope given in one call must not be remembered in the next.
+    Both functions use the slope of this call, even when it is 0.
     """
     z = rng.standard_normal((10, *sizes(rng, 2)))
     for slope in rng.uniform(0.55, 0.99), rng.uniform(1e-4, 5e-3), 0:

@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch import nn
 
-from grader.checks import check, expect
+from grader.checks import Clue, Mismatch, check, expect
 
 from .tools import expect_no_torch, gradients
 
@@ -54,7 +54,9 @@ def expect_quiet(student, name, z):
     seen = student.observe(getattr(student, name), z)
     expect.close(seen.value, by_torch(name, z), f"{name}(z)", at=z)
     warnings = [warning for warning in seen.warnings if warning.startswith("RuntimeWarning")]
-    assert not warnings, f"{name} has the right values, but NumPy warns on the way."
+    if warnings:
+        message = f"{name} has the right values, but NumPy warns on the way:\n{warnings[0]}"
+        raise Mismatch(message, Clue(f"{name} warns"))
 
 
 def expect_slope(student, name, z, slope):
@@ -90,6 +92,13 @@ def test_at_zero(student, name):
     expect_right(student, name, np.array([0.0, 1e-100, -1e-100, 1e-4, -1e-4, 1.5, -1.5]))
 
 
+@each(["leaky_relu", "leaky_relu_derivative"], weight=3)
+def test_slope(student, name):
+    """Any slope from 0 up to 1 may be given."""
+    for slope in 0.2, 0.9, 0.0:
+        expect_slope(student, name, ORDINARY, slope)
+
+
 @each(["leaky_relu_derivative"])
 def test_either_side_at_zero(student, name):
     """At 0 the derivative is that of one side or the other."""
@@ -97,7 +106,7 @@ def test_either_side_at_zero(student, name):
     found = student.leaky_relu_derivative(np.array([0.0, 2.0, -2.0]), 0.25)
     expect.shape(found, np.ones(3), f"{name}(z)")
     is_one_sided = np.isclose(found[0], [0.25, 1]).any()
-    assert is_one_sided, f"With slope 0.25 you have {found[0]:.3g} at 0; it should be 0.25 or 1."
+    assert is_one_sided, f"With slope 0.25 the derivative at 0 is {found[0]:.3g}, not 0.25 or 1."
 
 
 @each(["relu_derivative"])
@@ -121,13 +130,6 @@ def test_far_out_quietly(student, name):
 def test_far_out(student, name):
     """It is right for large z too."""
     expect_right(student, name, np.stack([FAR, -FAR]))
-
-
-@each(["leaky_relu", "leaky_relu_derivative"], weight=3)
-def test_slope(student, name):
-    """Any slope from 0 up to 1 may be given."""
-    for slope in 0.2, 0.9, 0.0:
-        expect_slope(student, name, ORDINARY, slope)
 
 
 @each(FUNCTIONS, weight=3)

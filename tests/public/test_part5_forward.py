@@ -75,7 +75,7 @@ def expect_forward(student, inputs, compare=expect.close, check_caches=True, **o
     steps = trace_by_torch(*inputs)
     result = student.forward_pass(*inputs, **{"verbose": False} | options)
     out, caches = expect.sequence(result, 2, "a pair (a, caches)")
-    compare(out, steps[-1]["a"], "a", "outputs, samples")
+    compare(out, steps[-1]["a"], "the output", "outputs, samples")
     if check_caches:
         expect.sequence(caches, len(steps), f"a list of {len(steps)}, one for each layer", "caches")
         for index, (cache, step) in enumerate(zip(caches, steps, strict=True)):
@@ -212,7 +212,7 @@ def test_verbose(student, rng):
     assert not seen.printed, "It prints although verbose is False."
     expect_forward(student, inputs, verbose=True)
     out, _ = expect.sequence(student.forward_pass(*inputs), 2, "a pair (a, caches)")
-    expect.close(out, trace_by_torch(*inputs)[-1]["a"], "a, with verbose left out,")
+    expect.close(out, trace_by_torch(*inputs)[-1]["a"], "the output, with verbose left out,")
 
 
 @check("5.2", weight=2)

@@ -106,7 +106,7 @@ def expect_segments(seen, every):
     starts = sorted({int(run[0]) for run in runs if len(run) > 1})
     gaps = Counter(np.diff(starts).tolist())
     if not gaps:
-        raise broken("no segments", every, "no segment is recomputed from a checkpoint after X.")
+        raise broken("no segments", every, "you never restart from a checkpoint in the middle.")
     if every not in gaps:
         [(gap, _)] = gaps.most_common(1)
         raise broken("other segments", every, f"your checkpoints are {gap} layers apart.")
@@ -310,7 +310,8 @@ def test_few_alive(student):
         backward_probes.arrays_held, student.checkpointed_backward, WATCHED_DEPTH, 4
     )
     if held >= WATCHED_DEPTH:
-        raise broken("copies", 4, f"the way forward keeps the memory of {held:.0f} arrays.")
+        text = f"you hold the memory of {held:.0f} arrays; it must be under {WATCHED_DEPTH}."
+        raise broken("copies", 4, text)
 
 
 @check("6.2", weight=2)

@@ -12,7 +12,7 @@ from grader.authoring.release.bundles import read_files
 from grader.authoring.spelled import AnswerFinder
 from grader.course.bank import load_bank
 from grader.course.config import Course
-from grader.course.lessons import answers, solution_path
+from grader.course.lessons import answers, solution
 from grader.course.notebooks import Files, unpacked
 from grader.errors import BadInput
 from grader.files import read_text
@@ -60,7 +60,7 @@ def _texts(files: Files, within: str = "") -> Iterator[tuple[str, str]]:
 
 def _secret_code(course: Course) -> Iterator[tuple[str, str]]:
     for part in course.parts:
-        lines = read_text(solution_path(course, part)).split("\n")
+        lines = solution(course, part).split("\n")
         for answer in answers(course, part):
             code = _squeezed("".join(lines[answer.first : answer.last - 1]))
             if len(code) >= MIN_ANSWER:
