@@ -6,7 +6,17 @@
 # `[B, L, C]`: batch, tokens, features. To feed one into the other, make each
 # pixel a token whose features are that pixel's channels.
 #
-# You will do this twice: with torch alone, then with einops.
+# A *tensor* is PyTorch's array of numbers, and `x.shape` holds the size of each
+# of its *axes*. The letters B, C, H and W only stand for those sizes: they are
+# not variables until you make them so. A *dtype* is the type of the numbers.
+#
+# You will do this twice: with torch alone, then with einops. In each function,
+# put your code in place of the `raise` line, and give the result the name that
+# the docstring asks you to set. "Gradients flow back" needs no code: it holds
+# as long as you use tensor operations, and no lists or NumPy.
+#
+# To experiment, `torch.arange(12).reshape(1, 2, 2, 3)` makes the image below.
+# Run a lesson's file with the Python that has torch: `.venv/bin/python`.
 
 # %%
 import einops

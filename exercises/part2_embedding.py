@@ -5,7 +5,11 @@
 # `vocab_size - 1`. An id is only a label (token 8 is not twice token 4), so
 # the network first swaps each id for a vector that it can learn.
 #
-# You will do this with PyTorch's layer, then without it.
+# Learning needs *gradients*: how fast the *loss*, the network's error, changes
+# with each weight. PyTorch's *autograd* finds them, by recording every
+# operation on a *trainable* tensor and then retracing the steps backwards.
+#
+# You will do the swap with PyTorch's layer, then without it.
 
 # %%
 import torch
@@ -30,9 +34,10 @@ from torch import nn
 #
 # A new layer draws its weight from a normal distribution with a standard
 # deviation (std) of 1. Models usually start smaller, so draw it again with a
-# std of 0.1. Autograd refuses ordinary in-place changes to a trainable
-# tensor. The functions in `nn.init` are made for this job, and code inside
-# `with torch.no_grad():` may do it too.
+# std of 0.1. That is an *in-place* change: it overwrites the tensor, as torch's
+# functions do when their names end in `_`. Autograd refuses ordinary in-place
+# changes to a trainable tensor. The functions in `nn.init` are made for this
+# job, and code inside `with torch.no_grad():` may do it too.
 
 
 # %%

@@ -11,7 +11,10 @@
 #
 # This part uses NumPy alone. Work on whole arrays: Python's `max`, `if` and
 # `math` handle one number at a time. Build a new array for each result, since
-# the caller still needs `z`.
+# the caller still needs `z`, and end each function with your own `return`.
+#
+# The formulas are written as in a book. In Python a product needs its `*`, a
+# power is `**` and never `^`, and `np.exp` raises e to a power.
 
 # %%
 import numpy as np
@@ -75,7 +78,8 @@ def relu_derivative(z: np.ndarray) -> np.ndarray:
 # but float64 overflows past e^709.78 (and float32 past e^88.72), and NumPy
 # warns. Keep the exponent from growing that large: either limit `z` to a range
 # outside which the sigmoid is flat anyway, or rewrite the formula. Note that
-# `np.where` computes both of its branches for every element before it chooses.
+# `np.where(condition, a, b)`, NumPy's elementwise `if`, is no guard: both `a`
+# and `b` are computed for every element before it chooses.
 
 
 # %%
@@ -118,6 +122,7 @@ def sigmoid_derivative(z: np.ndarray) -> np.ndarray:
 #
 # At `z = 1000` the fraction is infinity over infinity, which gives `nan`. You
 # may use any NumPy function, so look for a safe one before building your own.
+# Remember its `np.`: in here, a bare `tanh` is your own function.
 
 
 # %%
@@ -215,6 +220,7 @@ def gelu_approximate(z: np.ndarray) -> np.ndarray:
 #
 # For each function, ask where its derivative is close to 0. A neuron whose `z`
 # sits there learns almost nothing. In a notebook, the next cell draws yours.
+# In the handout's folder, `make demo` does, once you have done 5.1 and 5.2 too.
 
 # %% active="ipynb"
 # drills.show("activation_curves")

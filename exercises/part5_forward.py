@@ -49,6 +49,9 @@ import numpy as np
 # A *seed* makes random numbers repeatable. `np.random.default_rng` turns one
 # into a generator, whose `normal` method draws the numbers. Seeding again
 # starts the same sequence again, so think about where that line belongs.
+#
+# NumPy takes a shape as one tuple, so it needs parentheses of its own:
+# `np.ones((2, 3))` has 2 rows and 3 columns.
 
 
 # %%
@@ -112,8 +115,9 @@ def print_trace(
 #     z[o, s] = (sum over i of W[o, i] * a_prev[i, s]) + b[o, 0]
 #     a[o, s] = f(z[o, s])
 #
-# The sum is a matrix product, and NumPy *broadcasts* the single column of `b`
-# across all the samples. With 3 features, 2 neurons and 4 samples:
+# The sum is a matrix product (`@`; `*` works element by element), and NumPy
+# *broadcasts*, or repeats, the single column of `b` across all the samples.
+# With 3 features, 2 neurons and 4 samples:
 #
 #     W = [[1, 0, 2],     a_prev = [[1, 2, 0, 1],     b = [[1],
 #          [0, 1, 1]]               [0, 1, 1, 2],          [0]]
@@ -122,7 +126,8 @@ def print_trace(
 #          [1, 1, 2, 2]]
 #
 # Each layer also leaves a *cache* for backpropagation. With `delta[l]` for the
-# gradient at layer `l`'s `z`, that will work back from the output:
+# gradient at layer `l`'s `z`, and `^T` for a transpose (`.T` in NumPy), that
+# will work back from the output:
 #
 #     delta[l]         = (W[l+1]^T delta[l+1]) times f'(z[l]), elementwise
 #     gradient of W[l] = delta[l] a_prev[l]^T

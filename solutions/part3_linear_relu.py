@@ -39,6 +39,12 @@ from torch import nn
 #     z = [[1, 3],        y = [[1, 3],              mask = [[1, 1],
 #          [0, 1]]             [0, 1]]                      [0, 1]]
 #
+# You need no loops, because a matrix product is such a sum: `(A @ B)[r, c]`
+# adds up `A[r, k] * B[k, c]` over `k`. `A.T`, the *transpose*, swaps rows and
+# columns. `+`, `*` and comparisons work element by element, and repeat a single
+# row or number as often as needed. Python's `max` and `if` do not, and
+# `torch.max` takes a plain 0 as the axis to search, not as a value to compare.
+#
 # A `torch.autograd.Function` is a pair of methods. `forward` computes the
 # output, and hands the tensors that will be needed later to
 # `ctx.save_for_backward`. `backward`, given here, finds them again in
@@ -129,8 +135,8 @@ def relu_backward(
 #     grad_bias[o]      = sum over n of grad_z[n, o]
 #
 # These are sums, not means: if the loss averages over the batch, that factor
-# is already inside `grad_z`. You need no loops, because a matrix product is
-# such a sum: `(A @ B)[r, c]` adds up `A[r, k] * B[k, c]` over `k`.
+# is already inside `grad_z`. As in 3.1, a sum of products is a matrix product.
+# A tensor's `sum` method adds up everything, unless you name an axis as `dim`.
 #
 # With `grad_z = [[2, -1], [0, 3]]`, and `x` and `weight` as before:
 #

@@ -53,6 +53,8 @@ import numpy as np
 #     db    = [[3]]
 #
 # Two of the sums are matrix products. The shapes tell you what to transpose.
+# NumPy's `sum` drops the axis that it adds up, unless `keepdims` is set. And
+# mind the numbering: the keys count from 1, but the lists count from 0.
 
 
 # %%
@@ -111,6 +113,10 @@ def backward_pass(
 #
 # Python frees an array when nothing refers to it any more. One that is still
 # in a list or a dict stays alive, whether or not you use it again.
+#
+# Write the forward steps out here. Part 6 can be graded on its own, and then
+# `forward_pass` is not there to call. Nor will `backward_pass` do a segment as
+# it stands: it does not return the `da` that the segment before needs.
 
 
 # %%
@@ -269,7 +275,8 @@ def sgd_step(
 # 6.4, on two interleaved half-moons that no straight line can separate. The
 # loss must fall, and follow PyTorch's step by step. Your sigmoid, tanh, 5.1
 # and 5.2 do the rest; where Part 6 is set on its own, PyTorch stands in for
-# them. In a notebook, the next cell trains such a network and draws it.
+# them. In a notebook, the next cell trains such a network and draws it. In the
+# handout's folder, `make demo` does, with your answers to Parts 4 and 5.
 
 # %% active="ipynb"
 # drills.show("half_moons")

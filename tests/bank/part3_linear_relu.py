@@ -227,8 +227,8 @@ class LinearReLUFunction(LinearReLUFunction):
 
 
 # %% 3.1 mistake returns-a-pair from plain
-# Two things returned. The layer's only output is y; the mask reaches the backward pass through
-# ctx.
+# A pair where y should be. `torch.max` with a plain number searches that axis, and gives values
+# and positions. Or the mask is returned too, when it should reach the backward pass through ctx.
 # - return z.relu()
 # + return z.relu(), z > 0
 
