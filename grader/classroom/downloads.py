@@ -5,9 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from grader.classroom import names, single
+from grader.classroom import single
+from grader.classroom.labels import Label, is_archive, is_upload, recognise
+from grader.classroom.outputs import WRITTEN
 from grader.classroom.submitted import is_submitted, read_submitted
-from grader.classroom.work import Download, Work, gather, printable, skip, strays
+from grader.classroom.work import Download, Work, group_by_student, printable, skip, strays
 from grader.course.config import Course
 from grader.errors import BadInput, Unreadable
 from grader.intake.archives import LINK, is_clutter, unpack
@@ -17,7 +19,7 @@ MAX_WRAPPERS = 4
 
 
 @dataclass
-class Reader:
+class DownloadReader:
     """Archives are unpacked into `scratch`; `known` holds the ids on the roster."""
 
     course: Course
@@ -44,15 +46,15 @@ class Reader:
         if path.is_dir():
             name = printable(path.name)
             return Download("single", [Work(name, sources={"": path}, entries=[name])])
-        layout, labels = names.recognise([path], self.known)
-        labels = labels or {path: names.Label(path.stem, original=path.name)}
-        return gather("single" if layout == "class" else layout, labels, self.course)
+        layout, labels = recognise([path], self.known)
+        labels = labels or {path: Label(path.stem, original=path.name)}
+        return group_by_student("single" if layout == "class" else layout, labels, self.course)
 
     def _class_in(self, path: Path, depth: int) -> Download | None:
         """The class in a folder or an archive; None if this is one student's work."""
         if path.is_dir():
             return self._folder(path, path.name, depth, may_be_split=depth > 0)
-        if not names.is_archive(path):
+        if not is_archive(path):
             return None
         folder = self.scratch / str(depth)
         left_out = unpack(path, folder)
@@ -66,7 +68,7 @@ class Reader:
         if (folder / "submitted").is_dir() and (folder / "nbgrader_config.py").is_file():
             return read_submitted(folder / "submitted", self.course, self._list)
         entries, skipped = self._list(folder)
-        layout, labels = names.recognise(entries, self.known)
+        layout, labels = recognise(entries, self.known)
         found = list(labels)
         if layout == "class" and found:
             if is_submitted(name, found, self.course):
@@ -79,17 +81,17 @@ class Reader:
                 return None
         for entry in single.course_files(found, self.course):
             del labels[entry]
-        download = gather(layout, labels, self.course)
+        download = group_by_student(layout, labels, self.course)
         download.skipped += skipped + strays([e for e in entries if e not in labels])
         return download
 
     def _list(self, folder: Path) -> tuple[list[Path], list[Skip]]:
         entries, skipped = [], []
         for entry in sorted(folder.iterdir()):
-            is_results = self.out.is_relative_to(entry) or os.path.isfile(entry / ".written")
+            is_results = self.out.is_relative_to(entry) or os.path.isfile(entry / WRITTEN)
             if entry.is_symlink():
                 skipped.append(skip(entry.name, LINK))
-            elif is_clutter(entry.name):
+            elif is_clutter(entry.name) and not is_upload(entry):
                 skipped.append(skip(entry.name, "system or editor clutter", routine=True))
             elif is_results and not single.answered(entry, self.course):
                 skipped.append(skip(entry.name, "the grader's own results", routine=True))

@@ -7,12 +7,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from grader.classroom.roster import FIRST_NAME, LAST_NAME, NAME_TITLES, Member, Roster
+from grader.classroom.roster import FIRST_NAME, LAST_NAME, NAME_TITLES, Roster
 from grader.classroom.tables import Table, as_csv, as_text, read_table, simplified
-from grader.classroom.work import Work
+from grader.classroom.work import Download, Work
 from grader.course.config import Course
 from grader.errors import BadInput
-from grader.results import Submission
+from grader.results import Scores, Submission
 
 _CANVAS_IDENTITY = (
     "Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID", "Integration ID",
@@ -33,13 +33,13 @@ class Gradebook:
     maximum: str
     """The points that the sheet allows, as it writes them. Empty if it does not say."""
 
-    def describe(self, works: list[Work]) -> None:
+    def describe(self, download: Download) -> None:
         """Add to each work what the sheet knows of it."""
-        by_student = {work.student: work for work in works}
-        members = self.roster.join({work.student: work.name for work in works})
-        if not any(member.student for member in members):
+        by_student = {work.student: work for work in download.works}
+        members = self.roster.join({work.student: work.name for work in download.works})
+        if not any(member.student for member in members) or self._is_another_worksheet(download):
             raise BadInput(
-                f"{self.table.path} lists none of these students, such as {works[0].student}; "
+                f"{self.table.path} lists none of these students, such as {min(by_student)}; "
                 "download it from the same course and assignment as the submissions"
             )
         for member in members:
@@ -48,6 +48,12 @@ class Gradebook:
                     self._read_status(member.row, work)
                 elif member.name:
                     work.name = member.name
+
+    def _is_another_worksheet(self, download: Download) -> bool:
+        """Moodle's sheet for another assignment has the same names, but other numbers and times."""
+        ids, groups = self.roster.ids, {self.table.cell(row, "Group") for row in self.table.rows}
+        is_listed = any(work.student in ids or work.name in groups for work in download.works)
+        return self.site == download.layout == "moodle" and not is_listed
 
     def _read_status(self, row: list[str], work: Work) -> None:
         status = self.table.cell(row, "Status")
@@ -59,18 +65,30 @@ class Gradebook:
             with suppress(ValueError):
                 work.submitted_at = work.submitted_at or datetime.strptime(modified, form)
 
-    def fill(self, submissions: list[Submission]) -> list[Member]:
-        """Enter the scores, flag those that could not be entered, and return who has a row."""
-        by_student = {each.student: each for each in submissions}
-        members = self.roster.join({each.student: each.name for each in submissions})
+    def fill(self, scores: Scores) -> None:
+        """Enter the scores, and flag those that could not be entered."""
+        scores.flags += self.table.flags
+        by_student = {each.student: each for each in scores.submissions}
+        members = self.roster.join({each.student: each.name for each in scores.submissions})
         for member in members:
             if submission := by_student.get(member.student or ""):
                 self._enter(member.row, submission)
         listed = {member.student for member in members}
-        for each in submissions:
+        for each in scores.submissions:
             if each.score is not None and each.student not in listed:
                 each.flags.append(f"Has no row in {self.table.path.name}; enter the score by hand.")
-        return [member for member in members if member.student]
+
+    def replies(self, scores: Scores) -> dict[str, str]:
+        """The names under which Moodle takes feedback, each with the student whose page it is.
+
+        Moodle goes by the participant's number, which for a group only the worksheet gives.
+        """
+        found = {}
+        for member in self.roster.join({each.student: each.name for each in scores.submissions}):
+            number = self.roster.id(member.row, self.roster.id_columns[0])
+            if self.site == "moodle" and member.student and number.isdigit():
+                found[f"Participant_{number}_assignsubmission_file_feedback.html"] = member.student
+        return found
 
     def _enter(self, row: list[str], submission: Submission) -> None:
         if submission.score is None:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.classroom import outputs, regrade
-from grader.classroom.downloads import Reader
-from grader.classroom.gradebooks import Gradebook, read_gradebook
+from grader.classroom.downloads import DownloadReader
+from grader.classroom.gradebooks import read_gradebook
 from grader.classroom.policy import Policy, read_policy
-from grader.classroom.roster import Roster, read_roster
+from grader.classroom.roster import read_roster
 from grader.classroom.work import Download, Work
 from grader.course.config import Course
 from grader.errors import BadInput
@@ -56,23 +56,28 @@ def grade_class(course: Course, request: Request, on_progress: Progress) -> Outc
     out = request.out.resolve()
     outputs.check_folder(out, request.source, request.inputs)
     with outputs.occupy(out) as scratch:
-        download = Reader(course, scratch, out, known).read(request.source)
+        download = DownloadReader(course, scratch, out, known).read(request.source)
         course = course.select(download.assignment)
         if policy:
             policy.check_fits(course)
         if sheet:
-            sheet.describe(download.works)
+            sheet.describe(download)
         if request.to_nbgrader:
             from grader.classroom.nbgrader_course import NbgraderCourse  # slow to import
 
             nbgrader = NbgraderCourse(request.to_nbgrader, course, download)
         scores, reused = _grade(course, download, request, on_progress)
+        flag_untouched_assignments(scores, course)
         if roster:
-            _call_the_roll(roster, scores, course)
+            roster.call_the_roll(scores, course.points)
         (policy or Policy()).apply(scores)
         outputs.name_pages(scores.submissions)
         replies = {work.reply: work.student for work in download.works if work.reply}
-        extras = _fill(sheet, scores, replies) if sheet else {}
+        extras = {}
+        if sheet:
+            sheet.fill(scores)
+            replies |= sheet.replies(scores)
+            extras[outputs.SHEETS[sheet.site]] = sheet.as_csv()
         changes = regrade.changes(regrade.read_previous(out / outputs.SCORES), scores)
         try:
             files = outputs.write_results(out, scores, course, extras, replies)
@@ -136,35 +141,17 @@ def _described(result: Submission, work: Work) -> Submission:
     return result.model_copy(update=update | {"digest": digest(work.sources)})
 
 
-def _call_the_roll(roster: Roster, scores: Scores, course: Course) -> None:
-    """Name the students, flag those who are not on the roster, and add those who are absent."""
-    scores.flags += roster.table.flags
-    present = {each.student: each for each in scores.submissions}
-    members = roster.join({each.student: each.name for each in scores.submissions})
-    for student in present.keys() - {member.student for member in members}:
-        present[student].flags.append("Is not on the roster.")
-    for member in members:
-        if member.student:
-            present[member.student].name = member.name or present[member.student].name
-        elif member.id not in present:
-            present[member.id] = Submission(
-                student=member.id,
-                name=member.name,
-                status="not_submitted",
-                reason="nothing was handed in",
-                max_score=course.points,
-            )
-    scores.submissions = [present[student] for student in sorted(present)]
-
-
-def _fill(sheet: Gradebook, scores: Scores, replies: dict[str, str]) -> dict[str, str]:
-    scores.flags += sheet.table.flags
-    members = sheet.fill(scores.submissions)
-    if sheet.site == "moodle":
-        # Moodle goes by the participant's number, which for a group only the worksheet gives.
-        for member in members:
-            number = sheet.roster.id(member.row, sheet.roster.id_columns[0])
-            if member.student and number.isdigit():
-                name = f"Participant_{number}_assignsubmission_file_feedback.html"
-                replies[name] = member.student
-    return {outputs.SHEETS[sheet.site]: sheet.as_csv()}
+def flag_untouched_assignments(scores: Scores, course: Course) -> None:
+    """A forgotten --assignment would put work that was never set into everyone's maximum."""
+    tried = {
+        course.todo(item.id).part
+        for each in scores.submissions
+        for item in each.items
+        if item.status not in ("not_started", "missing")
+    }
+    untouched = [name for name, each in course.assignments.items() if not tried & {*each.parts}]
+    if tried and untouched:
+        scores.flags.append(
+            f"Nobody has started {' or '.join(untouched)}, yet the scores are out of the whole "
+            "course. To grade one assignment, give --assignment."
+        )

@@ -23,7 +23,7 @@ from grader.results import Scores, Submission
 SCORES, GRADES, REPORT, FEEDBACK_ZIP = "scores.json", "grades.csv", "report.html", "feedback.zip"
 SHEETS = {"canvas": "canvas-upload.csv", "moodle": "moodle-upload.csv"}
 _FILES = (SCORES, GRADES, REPORT, FEEDBACK_ZIP, *SHEETS.values())
-_WRITTEN = ".written"  # lists our files, so that we remove no others
+WRITTEN = ".written"  # lists our files, so that we remove no others
 _SCRATCH = ".download"
 
 
@@ -34,7 +34,7 @@ def check_folder(out: Path, source: Path, inputs: list[Path]) -> None:
     for path in source, *inputs:
         if any(path.resolve().is_relative_to(out / name) for name in (*_FILES, _SCRATCH)):
             raise BadInput(f"{path} would be overwritten by the results; move it out of {out}")
-    if not os.path.exists(out / _WRITTEN) and not os.path.exists(out / SCORES):
+    if not os.path.exists(out / WRITTEN) and not os.path.exists(out / SCORES):
         for name in _FILES:
             if os.path.exists(out / name):
                 raise BadInput(f"{out / name} is not the grader's; move it, or give another --out")
@@ -83,7 +83,7 @@ def write_results(
     pages = {each.student: each.feedback for each in scores.submissions}
     current = [*files, *pages.values()]
     _remove_all_but(out, set(current))
-    write_atomically(out / _WRITTEN, "\n".join(current))
+    write_atomically(out / WRITTEN, "\n".join(current))
     for each in scores.submissions:
         write_atomically(out / each.feedback, feedback_page(each, scores))
     if replies:
@@ -100,8 +100,8 @@ def write_results(
 
 
 def _remove_all_but(out: Path, current: set[str]) -> None:
-    if (out / _WRITTEN).is_file():
-        listed = (out / _WRITTEN).read_text(encoding="utf-8", errors="replace").splitlines()
+    if (out / WRITTEN).is_file():
+        listed = (out / WRITTEN).read_text(encoding="utf-8", errors="replace").splitlines()
         for name in set(listed) - current:
             if name in _FILES or re.fullmatch(r"feedback/[\w.~-]+\.html", name):
                 (out / name).unlink(missing_ok=True)

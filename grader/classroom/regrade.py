@@ -6,6 +6,8 @@ from pathlib import Path
 
 from grader.results import Scores, Submission
 
+_NEW, _GONE = "new", "no longer in the download"
+
 
 @dataclass(frozen=True)
 class Change:
@@ -33,10 +35,15 @@ def changes(before: Scores | None, after: Scores) -> list[Change] | None:
     for student in new | old:
         was, now = old.get(student), new.get(student)
         if was is None or now is None:
-            found.append(Change(was, now, "new" if now else "no longer in the download"))
-        elif was.score != now.score or (now.overrides and was.digest != now.digest):
+            found.append(Change(was, now, _NEW if now else _GONE))
+        elif _differs(was, now):
             found.append(Change(was, now, ", ".join(_reasons(was, now))))
     return found
+
+
+def _differs(was: Submission, now: Submission) -> bool:
+    is_masked = bool(now.overrides) and was.digest != now.digest  # new work under an old override
+    return (was.score, was.status) != (now.score, now.status) or is_masked
 
 
 def _reasons(was: Submission, now: Submission) -> list[str]:
@@ -44,7 +51,9 @@ def _reasons(was: Submission, now: Submission) -> list[str]:
     old_points = {item.id: item.score for item in was.items}
     moved = [item.id for item in now.items if old_points.get(item.id, item.score) != item.score]
     where = f" in {', '.join(moved)}" if 0 < len(moved) <= 4 else ""
-    if was.digest != now.digest:
+    if (was.status == "not_submitted") != (now.status == "not_submitted"):
+        reasons.append(_GONE if now.status == "not_submitted" else _NEW)
+    elif was.digest != now.digest:
         reasons.append(f"work changed{where}")
     elif was.status == "grader_error" or now.status == "grader_error":
         reasons.append("the grader failed in one of the runs")

@@ -4,16 +4,18 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from grader.classroom.names import CODE, is_archive
+from grader.classroom.labels import CODE, WRAPPED_CODE, is_archive
 from grader.course.config import Course
 from grader.intake.archives import is_clutter
 
 _WORDS_FOR_WORK = (
     "answers?|assignments?|backup|code|exercises?|helpers?|homework|hw|labs?|main|notebooks?|old"
-    "|parts?|ps|pset|q|scratch|src|untitled|utils?|work"
+    "|parts?|ps|pset|q|scratch|src|student$|untitled|utils?|work"
 )
-_MOST_FILES = 30  # more entries than this are a class, without a look inside
 _WORDS_FOR_CLASS = "class|downloads?|students|submissions|submitted"
+# A longer number, as in warmup_4101, is a student's id.
+_VERSION_MARKS = r"[-_ ()]|v?\d{1,3}(?!\d)|copy|final|new|old|done|solved|backup"
+_MOST_FILES = 30  # more entries than this are a class, without a look inside
 
 
 def is_one_submission(entries: list[Path], course: Course, may_be_split: bool) -> bool:
@@ -27,19 +29,29 @@ def is_one_submission(entries: list[Path], course: Course, may_be_split: bool) -
     rest = [entry for entry in entries if entry not in own and not _names_work(entry.stem, course)]
     if own:
         # An instructor's part1_layout.py does not make one student of the class around it.
-        return not several_hold_answers(rest, course)
+        return not several_hold_answers(rest, course) or _is_split(entries, course)
     if len(entries) > _MOST_FILES:
         return False
     code = "\n".join(_text(entry) for entry in entries)
     imported = {a or b for a, b in re.findall(r"from (\w+)[\w.]* import|import (\w+)", code)}
     rest = [entry for entry in rest if entry.stem not in imported]
-    answers = [answered(entry, course) for entry in entries]
-    is_disjoint = sum(map(len, answers)) == len(set().union(*answers))
     if not rest:
         # Folders called hw1, hw2 and hw3 that all answer the same TODOs are a numbered class.
-        return is_disjoint or len({re.sub(r"\d", "", e.name) for e in entries}) > 1
-    is_split = is_disjoint and sum(map(bool, answers)) > 1
-    return may_be_split and is_split and all(entry.suffix in CODE for entry in rest)
+        is_numbered = len({re.sub(r"\d", "", entry.name) for entry in entries}) == 1
+        return not is_numbered or not _overlap(entries, course)
+    are_files = all(entry.suffix in CODE for entry in rest)
+    return may_be_split and are_files and _is_split(entries, course)
+
+
+def _is_split(entries: list[Path], course: Course) -> bool:
+    """Whether these hold different answers each, as the pieces of one student's work do."""
+    holders = [entry for entry in entries if answered(entry, course)]
+    return len(holders) > 1 and not any(map(is_archive, entries)) and not _overlap(holders, course)
+
+
+def _overlap(entries: list[Path], course: Course) -> bool:
+    answers = [answered(entry, course) for entry in entries]
+    return sum(map(len, answers)) > len(set().union(*answers))
 
 
 def course_files(entries: list[Path], course: Course) -> list[Path]:
@@ -74,7 +86,7 @@ def answered(entry: Path, course: Course) -> set[str]:
 
 
 def _is_named(stem: str, choices: str) -> bool:
-    return bool(re.fullmatch(rf"(copy of )*({choices})([-_ ()\d]|copy)*", stem, re.IGNORECASE))
+    return bool(re.fullmatch(rf"(copy of )*({choices})({_VERSION_MARKS})*", stem, re.IGNORECASE))
 
 
 def _is_handout(folder: Path) -> bool:
@@ -84,7 +96,8 @@ def _is_handout(folder: Path) -> bool:
 def _text(file: Path) -> str:
     """Enough of a file of code to search for ASCII words, whatever its encoding."""
     try:
-        if file.suffix.lower() not in CODE or file.is_symlink() or not file.is_file():
+        is_code = file.name.lower().endswith(CODE + WRAPPED_CODE)
+        if not is_code or file.is_symlink() or not file.is_file():
             return ""
         with file.open("rb") as stream:
             return stream.read(2**23).replace(b"\0", b"").decode("latin-1")

@@ -2,13 +2,15 @@
 
 import os
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache, partial
 from pathlib import Path
 
-from grader.classroom.names import Label, without_repeat_mark
-from grader.classroom.single import answered
+from grader.classroom.labels import Label, without_repeat_mark
 from grader.course.config import Course
+from grader.intake import started_answers
 from grader.results import Layout, Skip
 
 
@@ -51,13 +53,15 @@ def strays(entries: list[Path]) -> list[Skip]:
     return [skip(entry.name, reason) for entry in entries]
 
 
-def gather(layout: Layout, labels: dict[Path, Label], course: Course) -> Download:
+def group_by_student(layout: Layout, labels: dict[Path, Label], course: Course) -> Download:
+    """One Work for each student, with their entries in the order of upload."""
     owned: dict[str, dict[Path, Label]] = defaultdict(dict)
     for entry, label in sorted(labels.items(), key=lambda pair: pair[1].upload):
         owned[label.student][entry] = label
     download = Download(layout)
+    started = cache(partial(started_answers, course=course))
     for own in owned.values():
-        reasons = {entry: _why_left_out(entry, own, course) for entry in own}
+        reasons = {entry: _why_left_out(entry, own, started) for entry in own}
         download.skipped += [skip(entry.name, why) for entry, why in reasons.items() if why]
         work = _work({entry: label for entry, label in own.items() if not reasons[entry]})
         if any(why and not own[entry].typed for entry, why in reasons.items()):
@@ -68,24 +72,19 @@ def gather(layout: Layout, labels: dict[Path, Label], course: Course) -> Downloa
     return download
 
 
-def _why_left_out(entry: Path, own: dict[Path, Label], course: Course) -> str:
+def _why_left_out(entry: Path, own: dict[Path, Label], started: Callable[[Path], set[str]]) -> str:
     label = own[entry]
     if label.typed and not all(other.typed for other in own.values()):
         return "text typed into the site; the student's files were graded"
-    # Two downloads in one folder hold two attempts; but hw-1.py and hw-2.py may be halves of one.
+    # Two downloads in one folder hold two attempts. But hw-1.py and hw-2.py may be halves of one,
+    # or the work and a blank copy.
     is_replaced = any(
         other.upload > label.upload > 0
         and without_repeat_mark(other.original) == without_repeat_mark(label.original)
-        and _answers_as_much(path, entry, course)
+        and started(entry) <= started(path)
         for path, other in own.items()
     )
     return "an earlier upload of a file that was handed in again" if is_replaced else ""
-
-
-def _answers_as_much(later: Path, earlier: Path, course: Course) -> bool:
-    if later.suffix.lower() == ".zip":
-        return False  # both are read, and the choice is made answer by answer
-    return answered(earlier, course) <= answered(later, course)
 
 
 def _work(own: dict[Path, Label]) -> Work:

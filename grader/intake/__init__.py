@@ -6,6 +6,6 @@ Answers:  `definitions` finds them, `choice` picks one, `imports` serves it; sta
 """
 
 from grader.intake.gather import digest
-from grader.intake.reading import read_program
+from grader.intake.reading import read_program, started_answers
 
-__all__ = ["digest", "read_program"]
+__all__ = ["digest", "read_program", "started_answers"]

@@ -133,7 +133,7 @@ def _tar_entries(stream: IO[bytes] | gzip.GzipFile, spend: Callable[[int], None]
         problem = "" if info.isdir() or (info.isfile() and not info.issparse()) else SPECIAL
         problem = LINK if info.issym() or info.islnk() else problem
         data = memoryview(content)[info.offset_data : info.offset_data + max(info.size, 0)]
-        name += "/" * info.isdir()
+        name += "/" if info.isdir() else ""
         found.append(_entry(name, len(data), partial(io.BytesIO, data), problem))
     return found
 
@@ -146,7 +146,7 @@ def _entry(name: str, size: int, opener: Callable[[], Any], problem: str) -> Ent
     steps = [step for step in name.split("/") if step not in ("", ".")]
     if re.match(r"/.|[A-Za-z]:", name) or ".." in steps:
         return Entry(name, size, opener, "its path leads outside the archive")
-    return Entry("/".join(steps) + "/" * name.endswith("/"), size, opener, problem)
+    return Entry("/".join(steps) + ("/" if name.endswith("/") else ""), size, opener, problem)
 
 
 def unpack(archive: Path, folder: Path) -> list[tuple[str, str]]:
@@ -196,4 +196,6 @@ def _write(entry: Entry, folder: Path, is_last: bool) -> str:
 
 
 def why_unread(error: Exception) -> str:
+    if isinstance(error, Unreadable):
+        return str(error)
     return getattr(error, "strerror", None) or "it is damaged"

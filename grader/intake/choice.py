@@ -28,11 +28,11 @@ def choose(name: str, found: Found, part_of: dict[str, str]) -> tuple[Definition
         return None
     best, *others = (found[path][name] for path in sorted(ranks, key=ranks.__getitem__)[::-1])
     notes = []
-    rivals = {
-        other.place: None
+    rivals = dict.fromkeys(
+        other.place
         for other in others
         if other.kind in ("written", "broken") and other.form != best.form
-    }
+    )
     if rivals:
         listed = " and ".join(islice(rivals, 3))
         notes.append(f"{name} is taken from {best.place}, not from the different one at {listed}.")
@@ -50,6 +50,7 @@ def choose(name: str, found: Found, part_of: dict[str, str]) -> tuple[Definition
 
 
 def _rank(name: str, path: str, found: Found, part_of: dict[str, str]) -> tuple[object, ...]:
+    """Higher wins. docs/submissions.md lists the same rules in the same order."""
     definition = found[path][name]
     is_own_file = naming.is_named_after(path, part_of[name])
     # A file that answers more of the part is more likely the work, and not a trial or a user of it.
@@ -68,11 +69,11 @@ def _rank(name: str, path: str, found: Found, part_of: dict[str, str]) -> tuple[
             level = STUB
         case _:
             level = LIKELY_ANSWER if is_own_file or answered else STRAY
-    is_at_home = is_own_file or definition.path == path
-    copy, *tie_break = naming.recency(path)
-    backup_marks = naming.backup_marks(path)
+    is_at_home = is_own_file or definition.path == path  # not merely imported here
+    copy_number, *tie_break = naming.recency(path)
     is_whole = definition.kind != "broken"
-    return level, is_at_home, -backup_marks, is_own_file, copy, answered, is_whole, tie_break
+    by_path = -naming.backup_marks(path), is_own_file, copy_number
+    return level, is_at_home, by_path, answered, is_whole, tie_break
 
 
 def misplaced(name: str, documents: list[Document], finder: Finder, parser: Parser) -> list[str]:

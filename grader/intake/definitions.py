@@ -34,6 +34,10 @@ class Definition:
     replaced: "Definition | None" = None  # the written one before it in the same file
 
     @property
+    def is_started(self) -> bool:
+        return self.kind not in ("blank", "library")
+
+    @property
     def form(self) -> str:
         """Equal for two definitions that do the same, whatever their comments and layout."""
         return _form(self.node) if self.node else ""

@@ -63,10 +63,7 @@ class Gathered:
                     self.others.append(entry.name)
             except (Unreadable, *DAMAGE) as error:
                 if is_expected:
-                    is_worded = isinstance(error, Unreadable)
-                    self.unread[entry.name] = (
-                        str(error) if is_worded else archives.why_unread(error)
-                    )
+                    self.unread[entry.name] = archives.why_unread(error)
                 else:
                     self.others.append(entry.name)
 
@@ -95,7 +92,8 @@ class Gathered:
     def _add_archive(self, name: str, stream: IO[bytes], nesting: int) -> None:
         if nesting >= MAX_NESTING:
             raise Unreadable(f"archives are nested more than {MAX_NESTING} deep")
-        self.count(0)  # once over a limit, open no more archives
+        # Both raise if a limit has been passed already, so that no more archives are opened.
+        self.count(0)
         self._spend(0)
         found = archives.entries(stream, self._spend)
         self.count(len(found))

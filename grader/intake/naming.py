@@ -75,12 +75,8 @@ def _steps(path: list[str]) -> list[str]:
     return steps[:-1] if steps[-1] == "__init__" else steps
 
 
-def without_copy_number(file: str) -> str:
-    return _COPY_NUMBER.sub("", file)
-
-
 def _original(file: str) -> str:
-    return _COPY_WORD.sub("", without_copy_number(_SUFFIXES.sub("", file)))
+    return _COPY_WORD.sub("", _COPY_NUMBER.sub("", _SUFFIXES.sub("", file)))
 
 
 def _identifier(text: str) -> str:

@@ -31,7 +31,7 @@ def read_program(sources: Mapping[str, Path], course: Course) -> Program:
     found = finder.find_all(documents, importable)
     chosen, choices = _choose_all(found, documents, finder, parser)
     unread = [f"{path} was not read: {why}" for path, why in sorted(gathered.unread.items())]
-    if unread and all(each.kind in ("blank", "library") for each in chosen.values()):
+    if unread and not any(each.is_started for each in chosen.values()):
         raise Unreadable(unread[0])
     if not any(cell.text.strip() for document in documents.values() for cell in document.written):
         raise Unreadable(_nothing_here(gathered, documents))
@@ -62,6 +62,17 @@ def read_program(sources: Mapping[str, Path], course: Course) -> Program:
     return Program(modules, homes, importable, broken, tuple(warnings))
 
 
+def started_answers(file: Path, course: Course) -> set[str]:
+    """The names that a file or an archive has more than a stub for."""
+    finder = Finder(course)
+    try:
+        documents, _ = _read(gather({file.name: file}), finder, Parser())
+    except Unreadable:
+        return set()
+    found = finder.find_all(documents, {}).values()
+    return {name for names in found for name, each in names.items() if each.is_started}
+
+
 def _choose_all(
     found: Found, documents: dict[str, Document], finder: Finder, parser: Parser
 ) -> tuple[dict[str, Definition], list[str]]:
@@ -73,7 +84,7 @@ def _choose_all(
             chosen[name], notes = choice
             warnings += notes
         best = chosen.get(name)
-        if not best or (best.kind in ("blank", "library") and not best.replaced):
+        if not best or not (best.is_started or best.replaced):
             warnings += misplaced(name, [*documents.values()], finder, parser)
     return chosen, warnings
 
@@ -121,7 +132,7 @@ def _nothing_here(gathered: Gathered, documents: dict[str, Document]) -> str:
 def _borrowed(
     document: Document, own: dict[str, Definition], homes: dict[str, str], part_of: dict[str, str]
 ) -> tuple[str, ...]:
-    """A name that the file takes from a library, such as torch's relu, is left as it is."""
+    """The answers that a file uses and another holds. A library's, such as torch's relu, stays."""
     lacking = {
         name
         for name, home in homes.items()
@@ -131,7 +142,7 @@ def _borrowed(
     if lacking and _imports_everything(document):
         own_parts = {part_of[name] for name in own}
         lacking = {name for name in lacking if part_of[name] in own_parts}
-    return tuple(sorted(lacking and lacking & names_used(document)))
+    return tuple(sorted(lacking & names_used(document))) if lacking else ()
 
 
 def _imports_everything(document: Document) -> bool:
@@ -156,5 +167,5 @@ def _syntax_errors(documents: list[Document]) -> list[str]:
 
 
 def _capped(warnings: list[str]) -> list[str]:
-    extra = len(warnings) - MAX_WARNINGS_OF_A_KIND
-    return warnings[:MAX_WARNINGS_OF_A_KIND] + [f"... and {extra} more like that."] * (extra > 0)
+    kept, extra = warnings[:MAX_WARNINGS_OF_A_KIND], warnings[MAX_WARNINGS_OF_A_KIND:]
+    return [*kept, f"... and {len(extra)} more like that."] if extra else kept

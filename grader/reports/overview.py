@@ -1,5 +1,6 @@
 """What a class's scores add up to: who needs attention, the distribution, the common mistakes."""
 
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -49,12 +50,14 @@ def _matters(each: Submission) -> Iterator[tuple[str, str]]:
     elif each.status == "not_submitted":
         yield ABSENT, ""
     else:
+        # How the work was read is often why it earned so little.
+        cause = f". {each.warnings[0]}" if each.warnings else ""
         if stopped := ids("timeout", "crashed"):
             yield STOPPED, f"TODO {stopped}"
         if missing := ids("missing"):
-            yield MISSING, f"TODO {missing}"
+            yield MISSING, f"TODO {missing}{cause}"
         if each.raw_score == 0 and not stopped and not missing:
-            yield ZERO, "no answer is right" if ids("failed") else "nothing was started"
+            yield ZERO, ("no answer is right" if ids("failed") else "nothing was started") + cause
 
 
 def doubtful_skips(scores: Scores) -> list[Skip]:
@@ -64,6 +67,11 @@ def doubtful_skips(scores: Scores) -> list[Skip]:
 
 def final_scores(scores: Scores) -> list[float]:
     return [each.score for each in scores.submissions if each.score is not None]
+
+
+def median(scores: Scores) -> float | None:
+    finals = final_scores(scores)
+    return statistics.median(finals) if finals else None
 
 
 def distribution(scores: Scores) -> list[int]:

@@ -1,6 +1,5 @@
 """The two self-contained HTML pages: a student's feedback, and the class report."""
 
-import statistics
 from datetime import datetime
 from functools import cache
 
@@ -29,12 +28,11 @@ def feedback_page(submission: Submission, scores: Scores) -> str:
 
 
 def class_report(scores: Scores) -> str:
-    finals = overview.final_scores(scores)
     template = _templates().get_template("report.html")
     return template.render(
         scores=scores,
-        finals=finals,
-        median=statistics.median(finals) if finals else None,
+        finals=overview.final_scores(scores),
+        median=overview.median(scores),
         attention=overview.attention(scores),
         doubtful_skips=overview.doubtful_skips(scores),
         distribution=overview.distribution(scores),

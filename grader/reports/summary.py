@@ -1,6 +1,5 @@
 """What `grader grade` says in the terminal when it is done."""
 
-import statistics
 from pathlib import Path
 
 from grader.reports import overview
@@ -25,7 +24,7 @@ def show_summary(scores: Scores, reused: int) -> None:
         say(f"Graded {subject} for one submission{unchanged}.", "bold")
     else:
         count = sum(each.status != "not_submitted" for each in scores.submissions)
-        submissions = f"{count} submission{'s' * (count != 1)}"
+        submissions = f"{count} submission{'' if count == 1 else 's'}"
         say(f"Graded {subject} from {_LAYOUTS[scores.layout]}: {submissions}{unchanged}.", "bold")
     finals = overview.final_scores(scores)
     if len(scores.submissions) == 1 and first.score is not None:
@@ -33,7 +32,7 @@ def show_summary(scores: Scores, reused: int) -> None:
         say(f"{_who(first)}: {points(first.score)} of {points(first.max_score)} ({share:.0%}).")
     elif finals:
         say(
-            f"Median {points(statistics.median(finals))} of {points(first.max_score)}, "
+            f"Median {points(overview.median(scores))} of {points(first.max_score)}, "
             f"lowest {points(min(finals))}, highest {points(max(finals))}; "
             f"{sum(each.late for each in scores.submissions)} late."
         )

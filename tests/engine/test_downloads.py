@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.classroom.downloads import Reader
+from grader.classroom.downloads import DownloadReader
 from grader.course.config import load_course
 from grader.errors import BadInput
 
@@ -42,7 +42,9 @@ def read(tmp_path):
                 (source / path).parent.mkdir(parents=True, exist_ok=True)
                 (source / path).write_bytes(content.encode() if type(content) is str else content)
         scratch = tmp_path / out / ".download"
-        return Reader(COURSE.select(assignment), scratch, tmp_path / out, set(known)).read(source)
+        return DownloadReader(COURSE.select(assignment), scratch, tmp_path / out, set(known)).read(
+            source
+        )
 
     return read
 
@@ -65,11 +67,14 @@ def skipped(download):
         {"part1_layout.py": ONE, "mylib.py": "", "plots.py": "", "data/x.csv": ""},
         ["part1_layout.py", "run_2026_10_03.py", "IMG_20_1_a.png", "IMG_20_2_b.png"],
         ["warmup.ipynb"],
+        ["warmup.ipynb", "warmup_final.ipynb", "warmup v2.ipynb"],
+        {"part1_layout.py": ONE, "lookup.py": TWO, "gate.py": "def relu_backward(g, mask): 0"},
         ["hw1.py"],
         {"hw.py": "import tricks\n" + ONE, "tricks.py": ONE},
         ["exercises/part1_layout.py"],
         ["homework/exercises/part1_layout.py"],
         ["course.toml", "exercises/part1_layout.py", "grader/a.py", "tests/public/test_1.py"],
+        ["student/course.toml", "student/exercises/part1_layout.py", "student/demo/a.py"],
         {"part1/a.py": ONE, "part2/b.py": TWO},
     ],
 )
@@ -106,8 +111,11 @@ def test_a_folder_of_loose_files_is_a_class_even_if_their_answers_differ(read):
         ({"all.zip": zipped(as_files(["ada.py", "bob.py"]))}, ["ada", "bob"], []),
         (["ada/hw.py", "bob.py", "part1_layout.py"], ["ada", "bob"], ["part1_layout.py"]),
         (["a.b/hw.py", "c.d.PY", "e.tar.gz", "f.rar"], ["a.b", "c.d", "e", "f"], []),
+        (["ada.py.txt", "bob.ipynb.json", "notes.txt"], ["ada", "bob"], ["notes.txt"]),
         (["solutions/part1_layout.py", "exercises/hw.py"], ["exercises", "solutions"], []),
         (["hw1/part1_layout.py", "hw2/part1_layout.py"], ["hw1", "hw2"], []),
+        (["warmup_4101.ipynb", "warmup_4102.py"], ["warmup_4101", "warmup_4102"], []),
+        ({"student1/hw.py": ONE, "student2/hw.py": ""}, ["student1", "student2"], []),
         (["warmup_ada.ipynb", "warmup_bob.ipynb"], ["warmup_ada", "warmup_bob"], []),
         (["cs_1_26_ada.py", "cs_1_26_bob.py"], ["cs_1_26_ada", "cs_1_26_bob"], []),
         (["al_26_1_hw.py", "bo_26_2_hw.py"], ["al_26_1_hw", "bo_26_2_hw"], []),
@@ -126,6 +134,10 @@ def test_two_entries_of_one_student_are_graded_together_and_flagged(read):
     ada, _ = read(["ada.py", "ada.zip", "bob.py"]).works
     assert list(ada.sources) == ["ada.py", "ada.zip"]
     assert ada.flags == ["ada.py and ada.zip were graded together."]
+
+
+def test_a_roster_makes_one_student_of_files_that_look_like_a_class(read):
+    assert students(read(["ada/first.py", "ada/second.py"], "class", known=["ada"])) == ["ada"]
 
 
 def test_any_file_named_after_someone_on_the_roster_is_theirs(read):
@@ -150,7 +162,9 @@ def test_links_are_listed_and_odd_bytes_in_names_survive(read, tmp_path):
 def test_an_entry_that_cannot_be_unpacked_keeps_its_owner(tmp_path):
     files = {"ada.py": "AAAA", "bob/a.py": "AAAA", "bob/b.py": ONE, "cy.py": ONE, "../x.py": ONE}
     (tmp_path / "c.zip").write_bytes(zipped(files).replace(b"AAAA", b"BBBB"))
-    download = Reader(COURSE, tmp_path / "scratch", tmp_path / "out").read(tmp_path / "c.zip")
+    download = DownloadReader(COURSE, tmp_path / "scratch", tmp_path / "out").read(
+        tmp_path / "c.zip"
+    )
     ada, bob, _ = download.works
     assert (ada.sources, ada.problem) == ({}, "ada.py could not be unpacked: it is damaged")
     assert bob.flags == ["a.py could not be unpacked: it is damaged."]
@@ -174,6 +188,8 @@ def test_nothing_to_grade(read, files):
         ("müller_lise_4101_88001_2026_10_hw.py", "4101", False, "2026_10_hw.py"),
         ("okaforada_4101_88001_7_hw.py", "4101", False, "7_hw.py"),
         ("chocolate_4101_88001_LATE_1_2_hw.py", "4101", False, "LATE_1_2_hw.py"),
+        ("a_4101_88001_hw-checkpoint.ipynb", "4101", False, "hw-checkpoint.ipynb"),
+        ("a_4101_88001_hw.py.bak", "4101", False, "hw.py.bak"),
         ("team_1_4101_88001_hw.py", "4101", False, "hw.py"),
         ("team_100_LATE_4101_88001_hw.py", "4101", True, "hw.py"),
         ("anon_Qx7Rt_88003_hw1.py", "anon_Qx7Rt", False, "hw1.py"),
@@ -191,6 +207,13 @@ def test_the_roster_settles_a_canvas_groups_number(read):
     assert students(read(["team_100_4101_88001_hw.py"], known=["4101"])) == ["4101"]
 
 
+def test_one_students_file_name_does_not_change_how_the_class_is_read(read):
+    download = read(["a_4101_88001_A_1_assignsubmission_file_hw.py", "b_4102_88002_hw.py"])
+    assert (download.layout, students(download)) == ("canvas", ["4101", "4102"])
+    download = read(["A_1_assignsubmission_file_a_4101_88001_hw.py"], "moodle")
+    assert (download.layout, students(download)) == ("moodle", ["1"])
+
+
 def test_canvas_text_entries_and_files_added_by_hand(read):
     files = ["a_1_link.html", "b_2_text.html", "b_2_20_hw.py", "c_3_30_hw.pdf", "zoe.py"]
     download = read(files, known=["1", "2", "3"])
@@ -206,6 +229,12 @@ def test_a_later_canvas_upload_replaces_an_earlier_one_but_not_its_other_half(re
     assert (ada.entries, ada.late) == (["a_LATE_1_10_hw-1.py"], True)
     assert list(bob.sources) == ["hw-1.py", "hw-2.py"]
     assert skipped(download) == ["a_1_9_hw.py"]
+
+
+@pytest.mark.parametrize("later", ["def flatten_native(x):\n    pass\n", "%PDF"])
+def test_a_blank_or_unreadable_canvas_upload_does_not_displace_the_work(read, later):
+    download = read({"a_1_9_hw.py": ONE, "a_1_10_hw-1.py": later})
+    assert (list(download.works[0].sources), skipped(download)) == (["hw.py", "hw-1.py"], [])
 
 
 @pytest.mark.parametrize(

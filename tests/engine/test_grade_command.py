@@ -3,31 +3,23 @@
 import csv
 import json
 import shutil
-import subprocess
-import sys
 import zipfile
-from pathlib import Path
 
 import jsonschema
 import pytest
+from kit import COURSE, ROOT, grader, said
 
+from grader.classroom.grading import flag_untouched_assignments
 from grader.classroom.outputs import occupy
+from grader.results import Item, Scores, Submission
 
-ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
 RIGHT = (EXAMPLES / "class" / "okaforada_4101_88001_warmup.py").read_text(encoding="utf-8")
 WRONG = RIGHT.replace("x.flatten(2).transpose(1, 2)", "x.reshape(len(x), -1, x.shape[1])")
 
 
 def grade(source, out, *options):
-    command = [sys.executable, "-m", "grader", "grade", source, "--out", out, *options]
-    return subprocess.run(
-        [*command, "--assignment", "warmup"], cwd=ROOT, capture_output=True, encoding="utf-8"
-    )
-
-
-def said(run):
-    return " ".join((run.stdout + run.stderr).split())
+    return grader("grade", source, "--out", out, *options, "--assignment", "warmup")
 
 
 def results(out):
@@ -145,3 +137,14 @@ def test_a_second_run_into_the_same_folder_is_refused_and_disturbs_nothing(tmp_p
         assert scratch.exists()
     assert run.returncode == 2
     assert "another run" in said(run)
+
+
+@pytest.mark.parametrize(("started", "flags"), [([], 0), (["1.1"], 1), (["1.1", "4.1", "6.1"], 0)])
+def test_a_forgotten_assignment_is_pointed_out(started, flags):
+    three = {name: COURSE.assignments[name] for name in ("warmup", "forward", "backward")}
+    course = COURSE.model_copy(update={"assignments": three})
+    items = [Item(id=todo, title="", status="failed", score=0, max_score=1) for todo in started]
+    ada = Submission(student="ada", status="graded", max_score=100, items=items)
+    scores = Scores(isolation="sandbox", submissions=[ada])
+    flag_untouched_assignments(scores, course)
+    assert len(scores.flags) == flags

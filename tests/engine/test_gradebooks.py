@@ -10,7 +10,7 @@ import pytest
 from grader.classroom.gradebooks import read_gradebook
 from grader.classroom.outputs import grades_csv
 from grader.classroom.roster import read_roster
-from grader.classroom.work import Work
+from grader.classroom.work import Download, Work
 from grader.course.config import load_course
 from grader.errors import BadInput
 from grader.results import Item, Scores, Submission
@@ -57,7 +57,7 @@ def saved(tmp_path):
 def fill(saved):
     def fill(content, *submissions, column=None):
         sheet = read_gradebook(saved(content), column, COURSE)
-        sheet.fill(list(submissions))
+        sheet.fill(Scores(isolation="sandbox", submissions=list(submissions)))
         return rows(sheet.as_csv())
 
     return fill
@@ -100,6 +100,20 @@ def test_a_registrars_roster_joins_moodles_names_unless_two_share_one(saved):
     roster = read_roster(saved("id,first name,last name\n1,Ada,Okafor\n2,Li,Wei\n3,Li,Wei\n"))
     members = roster.join({"7301": "Ada Okafor", "7302": "Li Wei"})
     assert [each.student for each in members] == ["7301", None, None]
+
+
+@pytest.mark.parametrize("listed", ["Ada N. Okafor", '"Okafor, Ada N."'])
+@pytest.mark.parametrize("downloaded", ["Ada N. Okafor", "okaforadan", "Okafor, Ada N."])
+def test_names_join_in_either_order(saved, listed, downloaded):
+    (member,) = read_roster(saved(f"id,name\n00417,{listed}\n")).join({"4101": downloaded})
+    assert member.student == "4101"
+
+
+def test_namesakes_who_cannot_be_told_apart_are_not_simply_called_absent(saved):
+    scores = Scores(isolation="sandbox", submissions=[scored("7302", name="Li Wei")])
+    read_roster(saved("id,name\n1,Ada\n2,Li Wei\n3,Li Wei\n")).call_the_roll(scores, 40)
+    assert [each.score for each in scores.submissions] == [None, None, None, 30]
+    assert [len(each.flags) for each in scores.submissions] == [0, 1, 1, 1]
 
 
 def test_a_canvas_gradebook_serves_as_a_roster(saved):
@@ -161,9 +175,17 @@ def test_a_translated_moodle_sheet(fill):
     assert fill(sheet, scored("7301"), column="Bewertung")[1][2] == "15,00"
 
 
+def test_the_worksheet_of_another_assignment_is_refused(saved):
+    sheet = read_gradebook(saved(MOODLE), None, COURSE)
+    sheet.describe(Download("class", [Work("Ada")]))
+    sheet.describe(Download("moodle", [Work("9", "Red")]))
+    with pytest.raises(BadInput, match="the same course and assignment"):
+        sheet.describe(Download("moodle", [Work("8801", "Ada")]))
+
+
 def test_moodle_tells_time_lateness_and_drafts(saved):
     ada, bo = Work("7301"), Work("7302")
-    read_gradebook(saved(MOODLE), None, COURSE).describe([ada, bo])
+    read_gradebook(saved(MOODLE), None, COURSE).describe(Download("moodle", [ada, bo]))
     assert (ada.late, ada.submitted_at) == (True, datetime(2026, 10, 3, 18, 4))
     assert (bo.late, bo.submitted_at) == (False, None)
     assert bo.flags == ["Moodle says: Draft (not submitted)."]
@@ -183,7 +205,7 @@ def test_moodle_tells_time_lateness_and_drafts(saved):
 )
 def test_a_bad_gradebook_is_refused_with_the_cause(saved, content, column, cause):
     with pytest.raises(BadInput, match=cause):
-        read_gradebook(saved(content), column, COURSE).describe([Work("1")])
+        read_gradebook(saved(content), column, COURSE).describe(Download("class", [Work("1")]))
 
 
 def test_the_plain_csv_keeps_text_as_text_and_no_score_as_no_score():

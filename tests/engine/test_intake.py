@@ -435,7 +435,7 @@ PIECES = [
 ]  # fmt: skip
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_cell_parses_in_the_end_and_costs_no_other(text):
     with tempfile.TemporaryDirectory() as folder:

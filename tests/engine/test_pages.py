@@ -89,6 +89,13 @@ def test_who_needs_attention():
     ]
 
 
+def test_a_zero_comes_with_the_warning_that_may_explain_it():
+    ada = student("ada", 0, status="not_started")
+    ada.warnings = ["relu is only in a markdown cell."]
+    ((_, matter),) = overview.attention(class_of(ada))["Earned nothing"]
+    assert matter == "nothing was started. relu is only in a markdown cell."
+
+
 def test_distribution_and_mistakes():
     named = [student("a", 0, mistake="rare"), *(student(n, 3, mistake="usual") for n in "bc")]
     scores = class_of(*named, student("d", 9.9), student("e"))

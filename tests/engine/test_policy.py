@@ -166,3 +166,12 @@ AGREED = [Override(score=35, reason="Agreed.")]
 def test_a_regrade_says_why(before, after, why):
     runs = [Scores(isolation="sandbox", submissions=[each]) for each in (before, after)]
     assert [change.why for change in changes(*runs)] == ([why] if why else [])
+
+
+@pytest.mark.parametrize("status", ["graded", "unreadable"])
+def test_with_a_roster_a_regrade_still_says_who_came_or_went(status):
+    here = graded(status=status, digest="a", score=30 if status == "graded" else None)
+    absent = Submission(student="ada", status="not_submitted", max_score=40)
+    first, second = (Scores(isolation="sandbox", submissions=[each]) for each in (here, absent))
+    assert [each.why for each in changes(first, second)] == ["no longer in the download"]
+    assert [each.why for each in changes(second, first)] == ["new"]

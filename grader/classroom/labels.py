@@ -7,9 +7,11 @@ from pathlib import Path
 from grader.results import Layout
 
 CODE = (".py", ".ipynb")
+# Browsers and mail programs add these to a name.
+WRAPPED_CODE = tuple(code + extra for code in CODE for extra in (".txt", ".json"))
 _ARCHIVES = (".zip", ".tar.gz", ".tgz", ".tar")
 # Work packed in a form that cannot be read still belongs to a student, who is told so.
-_HANDED_IN = (*CODE, *_ARCHIVES, ".7z", ".rar")
+_HANDED_IN = (*CODE, *WRAPPED_CODE, *_ARCHIVES, ".7z", ".rar")
 
 _CANVAS_FILE = r"_(?:(?P<file>\d+)_(?P<original>.+)|(?:text|link)\.html)"
 _CANVAS = (
@@ -35,6 +37,7 @@ class Label:
     typed: bool = False
     """Text or a link typed into the site, not a file."""
     reply: str = ""
+    """The file name under which Canvas takes feedback on this entry."""
 
 
 def is_archive(entry: Path) -> bool:
@@ -82,12 +85,19 @@ def _moodle(entry: Path) -> Label | None:
     )
 
 
+def is_upload(entry: Path) -> bool:
+    """Whether a site named this entry after a student, whatever the student had called it."""
+    return not entry.name.startswith(".") and bool(_canvas(entry, set()) or _moodle(entry))
+
+
 def recognise(entries: list[Path], known: set[str]) -> tuple[Layout, dict[Path, Label]]:
     """Which site named these entries, and whose each is. Files added by hand keep plain names."""
     labels = {entry: label for entry in entries if (label := _plain(entry, known))}
-    if by_moodle := {entry: label for entry in entries if (label := _moodle(entry))}:
-        return "moodle", labels | by_moodle
+    by_moodle = {entry: label for entry in entries if (label := _moodle(entry))}
     by_canvas = {entry: label for entry in entries if (label := _canvas(entry, known))}
+    # A student names the end of an entry, which must not change how the others are read.
+    if by_moodle and len(by_moodle) >= len(by_canvas):
+        return "moodle", labels | by_moodle
     if _is_canvas(by_canvas, labels, known):
         return "canvas", labels | by_canvas
     return "class", labels
