@@ -51,7 +51,7 @@ def _matters(each: Submission) -> Iterator[tuple[str, str]]:
         yield ABSENT, ""
     else:
         # How the work was read is often why it earned so little.
-        cause = f". {each.warnings[0]}" if each.warnings else ""
+        cause = f". First warning: {each.warnings[0]}" if each.warnings else ""
         if stopped := ids("timeout", "crashed"):
             yield STOPPED, f"TODO {stopped}"
         if missing := ids("missing"):

@@ -93,7 +93,7 @@ def test_a_zero_comes_with_the_warning_that_may_explain_it():
     ada = student("ada", 0, status="not_started")
     ada.warnings = ["relu is only in a markdown cell."]
     ((_, matter),) = overview.attention(class_of(ada))["Earned nothing"]
-    assert matter == "nothing was started. relu is only in a markdown cell."
+    assert matter == "nothing was started. First warning: relu is only in a markdown cell."
 
 
 def test_distribution_and_mistakes():
