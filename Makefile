@@ -32,10 +32,10 @@ watch: setup ## Check again on every save [TODO=3.2]
 	@$(GRADER) watch $(only_todo) $(only_assignment)
 
 hint: setup ## One more hint each time: TODO=3.2
-	@$(GRADER) hint $(TODO)
+	@$(GRADER) hint $(or $(TODO),$(error Say which TODO, as in: make hint TODO=1.1))
 
 reset: setup ## Put back one stub, keeping a backup: TODO=3.2
-	@$(GRADER) reset $(TODO)
+	@$(GRADER) reset $(or $(TODO),$(error Say which TODO, as in: make reset TODO=1.1))
 
 submit: setup ## Pack exercises/ in a zip to hand in
 	@$(GRADER) submit $(only_assignment)

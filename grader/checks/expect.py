@@ -163,7 +163,7 @@ def never_calls(calls: Iterable[str], patterns: Sequence[str], what: str) -> Non
 
 def _wrong_type(actual: Any, wanted: str, name: str) -> Mismatch:
     message = f"{_upper(name)} is {_kind(actual)}; it should be {wanted}."
-    forgotten = actual is None and name == "the result"
+    forgotten = actual is None and (name == "the result" or name.endswith(")"))
     return Mismatch(message, None, "no-return" if forgotten else None)
 
 

@@ -10,7 +10,9 @@ from grader.reports.console import isolation_notice, say, warn
 
 file_type = click.Path(path_type=Path, dir_okay=False)
 tree_argument = click.argument("tree", required=False, type=click.Path(path_type=Path))
-todo_option = click.option("--todo", metavar="ID", help="Only this TODO, such as 3.2.")
+todo_option = click.option(
+    "--todo", metavar="ID", help="Only this TODO, such as 3.2; or a part, such as 3."
+)
 
 
 def _hint_command() -> str:
@@ -69,7 +71,7 @@ def watch(
         if result.status == "unreadable":
             say(result.reason, "red")
         else:
-            show_result(result, _hint_command(), only_next=True)
+            show_result(result, _hint_command(), compact=True)
         say(
             f"\nChecked at {time.strftime('%H:%M:%S')}. Save to check again; Ctrl-C to stop.", "dim"
         )

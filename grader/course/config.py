@@ -108,6 +108,11 @@ class Course(Settings):
         known = ", ".join(todo.id for todo in self.todos)
         raise BadInput(f"there is no TODO {todo_id}; choose from {known}")
 
+    def pick(self, wanted: str | None) -> list[Todo]:
+        """The TODO "3.2", every TODO of "3", or with None all of them."""
+        found = [todo for todo in self.todos if not wanted or todo.id.startswith(f"{wanted}.")]
+        return found or [self.todo(wanted or "")]
+
     def names_behind(self, todo: Todo) -> list[str]:
         """The answers that an item is scored on: its own, or those of the TODOs that it joins."""
         return [*todo.names, *(name for need in todo.needs for name in self.todo(need).names)]

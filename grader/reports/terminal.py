@@ -8,13 +8,17 @@ MAX_PRINTED_LINES = 8
 BAR_WIDTH = 20
 
 
-def show_result(result: Submission, hint_command: str, *, only_next: bool = False) -> None:
-    """With `only_next`, no failure is explained but the one to mend first."""
-    for warning in result.warnings:
-        say(f"Note: {warning}", "yellow")
+def show_result(result: Submission, hint_command: str, *, compact: bool = False) -> None:
+    """Failures come last, where the eye is. `compact` fits one screen, and explains only one."""
+    _show_warnings(result)
     pending = next_item(result)
-    for item in result.items:
-        show_item(item, explain=not only_next or item is pending)
+    for status, label in ("passed", "✓ Passing"), ("not_started", "○ Not started"):
+        if compact and (ids := [item.id for item in result.items if item.status == status]):
+            say(f"{label}: {' '.join(ids)}", "green" if status == "passed" else "dim")
+    quiet = [item for item in result.items if item.status in ("passed", "not_started")]
+    failing = [item for item in result.items if item not in quiet]
+    for item in failing[::-1] if compact else [*quiet, *failing]:
+        show_item(item, explain=not compact or item is pending)
     done = sum(item.status == "passed" for item in result.items)
     filled = BAR_WIDTH * done // len(result.items)
     say(f"\n{'█' * filled}{'░' * (BAR_WIDTH - filled)} {done} of {len(result.items)} pass")
@@ -34,7 +38,7 @@ def next_step(item: Item | None, hint_command: str) -> str:
         return "All these public checks pass. Grading adds hidden ones, with other inputs."
     if item.status == "not_started" and item.message:
         return f"Next: {item.id} only joins other TODOs, and {item.message}"
-    verb = "write" if item.status in ("not_started", "missing") else "mend"
+    verb = "write" if item.status in ("not_started", "missing") else "work on"
     where = f" at {item.place}" if item.place else ""
     return f"Next: {verb} TODO {item.id}{where}\nStuck? {hint_command.format(item.id)}"
 
@@ -53,9 +57,8 @@ def show_item(item: Item, explain: bool = True) -> None:
 
 def _explain(item: Item) -> None:
     failed = [test for test in item.tests if test.status == "failed"]
-    first = next(
-        (test for test in failed if test.message == item.message and not test.hidden), None
-    )
+    public = [test for test in failed if not test.hidden]
+    first = next((test for test in public if test.message.startswith(item.message)), None)
     if first and not item.fault:
         say(f"Check: {first.title}", indent=2)
     say(item.message, indent=2)
@@ -69,13 +72,17 @@ def _explain(item: Item) -> None:
         say("\n".join(line[:74] for line in lines[:MAX_PRINTED_LINES]), "dim", indent=4)
     # A hidden check shows its title and advice, and nothing that it saw.
     for test in failed:
-        if test.hidden and not any(not other.hidden for other in failed):
+        if test.hidden and not public:
             say(f"Hidden check: {test.title} {test.advice}", indent=2)
 
 
-def show_unfinished(result: Submission) -> None:
+def _show_warnings(result: Submission) -> None:
     for warning in result.warnings:
         say(f"Note: {warning}", "yellow")
+
+
+def show_unfinished(result: Submission) -> None:
+    _show_warnings(result)
     pending = [item for item in result.items if item.status != "passed"]
     blank = [item.id for item in pending if item.status in ("not_started", "missing")]
     failing = [item.id for item in pending if item.id not in blank]

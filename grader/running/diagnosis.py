@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 from pydantic import TypeAdapter
 
@@ -50,14 +51,15 @@ class Diagnoser:
         basics = {check.name for check in self.suite.checks(todo, hidden=False) if check.basic}
         known = self.signatures.get(todo, []) if seen else []
         candidates = [each for each in known if _fails_alike(each.first, first, any_error=True)]
-        for matching in (
-            [
-                each
-                for each in candidates
-                if _fails_alike(each.clues, seen, _has_values(each.clues))
-            ],
-            [each for each in candidates if _has_its_values(each.clues, seen, basics)],
+        tried = {each.check.name for each in outcomes}  # less than all, if a function is absent
+        theirs = [
+            {name: c for name, c in each.clues.items() if name in tried} for each in candidates
+        ]
+        for fits in (
+            [_fails_alike(clues, seen, any_error=_has_values(clues)) for clues in theirs],
+            [_has_its_values(clues, seen, basics) or _is_among(clues, seen) for clues in theirs],
         ):
+            matching = list(compress(candidates, fits))
             if len({each.mistake for each in matching}) == 1:
                 return matching[0].mistake, matching[0].advice
         first_to_mend = [each for each in failed if each.check.basic] or failed
@@ -110,9 +112,11 @@ def _fails_alike(known: Clues, seen: Clues, any_error: bool) -> bool:
 def _has_its_values(known: Clues, seen: Clues, basics: set[str]) -> bool:
     """The answer has this mistake's wrong values on ordinary input, whatever else is wrong."""
     ordinary = {name: clue for name, clue in known.items() if name in basics}
-    return _has_values(ordinary) and all(
-        name in seen and clue.matches(seen[name]) for name, clue in ordinary.items()
-    )
+    return _has_values(ordinary) and _is_among(ordinary, seen)
+
+
+def _is_among(known: Clues, seen: Clues) -> bool:
+    return all(name in seen and clue.matches(seen[name]) for name, clue in known.items())
 
 
 def _has_values(clues: Clues) -> bool:

@@ -18,10 +18,10 @@ _WORDING: dict[Fault, str] = {
 
 
 class Faulted(Exception):
-    def __init__(self, kind: Fault, place: str = "") -> None:
+    def __init__(self, kind: Fault, place: str = "", printed: str = "") -> None:
         super().__init__(kind)
         self.kind: Fault = kind
-        self.place = place
+        self.place, self.printed = place, printed
 
     @property
     def status(self) -> ItemStatus:

@@ -13,7 +13,7 @@ from grader.results import CheckResult, Item, Submission
 from grader.running.diagnosis import Diagnoser
 from grader.running.faults import Faulted
 from grader.running.presence import Presence, presence
-from grader.running.proxy import Caller
+from grader.running.proxy import ABSENT, Caller
 from grader.running.scoring import score
 from grader.running.suite import Outcome, Suite, with_suite
 from grader.running.workers import Worker
@@ -108,12 +108,20 @@ class Judge:
             item.status, item.fault = fault.status, fault.kind
             item.message = f"Your code {fault.wording(self.course.limits)}"
             item.place = fault.place or item.place
-        elif failed[0].check.hidden:
-            item.message = "The public checks pass, but a hidden one fails."
-        elif not present.message:
-            item.message, item.place = failed[0].message, failed[0].place or item.place
-            item.mistake, item.advice = self.diagnoser.diagnose(todo.id, outcomes)
+        else:
+            self._explain(item, [each for each in outcomes if each.clue != ABSENT])
         return item
+
+    def _explain(self, item: Item, outcomes: list[Outcome]) -> None:
+        """Say what is wrong with the functions that are there, if anything is."""
+        first = next((outcome for outcome in outcomes if not outcome.passed), None)
+        if first is None:
+            item.message += " What you have written so far passes."
+        elif first.check.hidden:
+            item.message = item.message or "The public checks pass, but a hidden one fails."
+        else:
+            item.message, item.place = first.message, first.place or item.place
+            item.mistake, item.advice = self.diagnoser.diagnose(item.id, outcomes)
 
 
 def _result(outcome: Outcome) -> CheckResult:

@@ -20,11 +20,12 @@ def presence(caller: Caller, todo: Todo, stub_forms: dict[str, str]) -> Presence
     names = caller.course.names_behind(todo)
     found = [_of_function(caller, todo, name, stub_forms[name]) for name in names]
     absent = [each for each in found if each.status]
+    caller.absent |= {name for name, each in zip(names, found, strict=True) if each.status}
     if not absent:
         return found[-1 if todo.needs else 0]
     if todo.needs:
         return absent[0]
-    if len(absent) < len(found):  # its other function is still checked, and the message stands
+    if len(absent) < len(found):  # its other function is still checked
         return replace(absent[0], status=None)
     return replace(absent[0], message="") if absent[0].status == "not_started" else absent[0]
 
@@ -43,6 +44,5 @@ def _of_function(caller: Caller, todo: Todo, name: str, stub_form: str) -> Prese
     if reply.get("missing") is True:
         return Presence("missing", f"{name} is not defined. Was it renamed or deleted?")
     if reply.get("blank") is True:
-        caller.blank.add(name)
         return Presence("not_started", f"{name} is not started.", reply.get("place", ""))
     return Presence(place=reply.get("place", ""))

@@ -20,6 +20,15 @@ from grader.running.workers import Worker
 from grader.worker.calls import Reply
 from grader.worker.wire import Reference
 
+ABSENT = Clue("absent")
+# Python's words for these errors tell a beginner little.
+PUZZLING = {
+    "NameError": "A name must be assigned or imported before it is used.",
+    "RecursionError": "The function calls itself without end.",
+    "object is not callable": "Brackets right after a value call it. Is a `*` missing?",
+    "bitwise_xor": "In Python `^` is not a power; `**` is.",
+}
+
 
 @dataclass(frozen=True)
 class Check:
@@ -48,7 +57,7 @@ class Caller:
     def __init__(self, course: Course, worker: Worker) -> None:
         self.course, self.worker = course, worker
         self.faults: dict[str, Faulted] = {}
-        self.blank: set[str] = set()
+        self.absent: set[str] = set()  # functions that are blank, missing or broken
 
     def begin(self, check: Check) -> None:
         self.check = check
@@ -79,6 +88,8 @@ class Caller:
         check = self.check
         self.calls += 1
         self.last_call = function, args, kwargs
+        if isinstance(function, Function) and function._reference.name in self.absent:
+            raise Mismatch(f"{function._reference.name} is not written yet.", ABSENT)
         # Unseeded randomness then differs from call to call, but not from run to run.
         seed = zlib.crc32(f"{check.name} {self.calls}".encode())
         request = _sendable({"function": function, "args": args, "kwargs": kwargs, "seed": seed})
@@ -88,6 +99,7 @@ class Caller:
             except Faulted as error:
                 fault = self.faults[check.todo] = error
                 fault.place = "" if check.hidden else fault.place
+                self.printed = fault.printed
             except Exception as error:
                 raise GraderFault(f"{type(error).__name__}: {error}") from error
             else:
@@ -109,12 +121,15 @@ class Caller:
         )
         if kind == "NotImplementedError" and (not text or text.startswith("TODO")):
             is_own = function in self.course.todo(self.check.todo).names
-            if is_own and function not in self.blank:
+            if is_own and function not in self.absent:
                 message = f"{function} still reaches the stub's `raise NotImplementedError`."
                 return Mismatch(message, None, "raise-left-in", place)
             state = "is not started." if is_own else "is not finished, and this check reaches it."
             return Mismatch(f"{function} {state}", place=place)
         message = f"Your code raised {kind}: {text}".rstrip(": ") + f"\n    {code}" * bool(code)
+        message += "".join(
+            f"\n{why}" for words, why in PUZZLING.items() if words in f"{kind}: {text}"
+        )
         # Sizes in the text vary with how a mistake is spelled; its words do not.
         words = " ".join(re.findall("[A-Za-z]+", text)[:12])
         return Mismatch(message, Clue(f"raised {kind} {words}"), place=place)

@@ -104,7 +104,7 @@ def _outcome(check: Check, test: dict[str, Any] | None) -> Outcome:
     if test["outcome"] == test.get("call", {}).get("outcome") == "passed":
         return Outcome(check, ran=True, passed=True)
     details = test.get("metadata", {})
-    clue = Clue(**details["clue"]) if "clue" in details else Clue("unexpected form")
+    clue = Clue(**details.get("clue", {"kind": "unexpected form"}))
     return Outcome(check, ran=True, **details | {"clue": clue})
 
 

@@ -1,12 +1,8 @@
 """Where requests go: to a confined process that is replaced when it fails, or to our own."""
 
-import signal
-import threading
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import astuple
-from typing import Any, NoReturn, Protocol, get_args
+from typing import Any, Protocol, get_args
 
 from grader.course.config import Limits
 from grader.results import Fault, Isolation
@@ -14,11 +10,13 @@ from grader.running.connection import Connection, Ended
 from grader.running.faults import Faulted
 from grader.running.launcher import Launcher
 from grader.worker import wire
-from grader.worker.calls import Lookup, OutOfTime, Reply, answer
+from grader.worker.calls import Lookup, Reply, answer
 from grader.worker.program import Program
 
 # A call may take this many times its CPU limit on the clock, so a busy machine changes no score.
 WALL_CLOCK_FACTOR = 20
+# A worker stops its own call at the limit, and says where it was. This allows it time to.
+GRACE_SECONDS = 0.25
 # After this many top-level statements have cost a worker, only those that answers need are run.
 CAUTIOUS_AFTER = 2
 MAX_LOST_STATEMENTS = 10
@@ -90,7 +88,7 @@ class RemoteWorker:
         connection = self.connection or self._start()
         self.has_seen_hidden |= hidden
         self.sequence += 1
-        connection.send(wire.encode(request | {"sequence": self.sequence}, request=True))
+        connection.send(_encoded(request, self.sequence, self.limits))
         while True:
             match message := connection.receive():
                 case {"running": str() | None as statement}:
@@ -132,7 +130,10 @@ class RemoteWorker:
             raise Faulted("budget")
         if max(self.step["waiting"], self.step["clock"] / WALL_CLOCK_FACTOR) > limits.call_seconds:
             raise Faulted("waiting")
-        if self.step["cpu"] > limits.call_seconds or self.spent[self.todo] > limits.todo_seconds:
+        if (
+            self.step["cpu"] > limits.call_seconds + GRACE_SECONDS
+            or self.spent[self.todo] > limits.todo_seconds
+        ):
             raise Faulted("cpu_time" if self.step["cpu"] >= self.step["waiting"] else "waiting")
 
     def _warn(self, warning: str, hidden: bool) -> None:
@@ -150,9 +151,8 @@ class LocalWorker:
         self.warnings: list[str] = []
 
     def ask(self, request: dict[str, Any], todo: str, hidden: bool) -> Reply:
-        message = wire.encode(request | {"sequence": 0}, request=True)
-        with _cpu_limit(self.limits.call_seconds):
-            return _checked(wire.decode(answer(message, self.lookup)), 0)
+        message = _encoded(request, 0, self.limits)
+        return _checked(wire.decode(answer(message, self.lookup)), 0)
 
     def reset(self) -> None:
         pass
@@ -163,6 +163,12 @@ def isolation_of(launcher: Launcher, limits: Limits) -> Isolation:
     connection = Connection(launcher, limits, lambda cpu, waiting, clock: None)
     connection.close()
     return connection.isolation
+
+
+def _encoded(request: dict[str, Any], sequence: int, limits: Limits) -> bytes:
+    return wire.encode(
+        request | {"sequence": sequence, "seconds": limits.call_seconds}, request=True
+    )
 
 
 def _checked(reply: Reply, sequence: int) -> Reply:
@@ -177,25 +183,7 @@ def _checked(reply: Reply, sequence: int) -> Reply:
         raise Faulted("protocol")
     match reply:
         case {"fault": str(fault)} if fault in get_args(Fault):
-            raise Faulted(fault, error.get("place", ""))  # type: ignore[arg-type]
+            raise Faulted(fault, error.get("place", ""), reply.get("printed", ""))  # type: ignore[arg-type]
         case {"sequence": int(number)} if number == sequence:
             return reply
     raise Faulted("protocol")
-
-
-@contextmanager
-def _cpu_limit(seconds: float) -> Iterator[None]:
-    if not hasattr(signal, "SIGPROF") or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def interrupt(*_: object) -> NoReturn:
-        raise OutOfTime
-
-    previous = signal.signal(signal.SIGPROF, interrupt)
-    signal.setitimer(signal.ITIMER_PROF, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, previous)

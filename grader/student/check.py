@@ -26,7 +26,7 @@ def read_tree(course: Course, tree: Path) -> Program:
 
 
 def check_tree(course: Course, tree: Path | None, todo: str | None = None) -> Scores:
-    todos = [course.todo(todo)] if todo else []
+    todos = course.pick(todo)
     tree = find_tree(course, tree)
     try:
         program = read_tree(course, tree)

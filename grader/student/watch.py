@@ -24,7 +24,7 @@ QUIET_MILLISECONDS = 20
 def watch_tree(
     course: Course, tree: Path | None, todo: str | None, show: Callable[[Submission], None]
 ) -> None:
-    todos = [course.todo(todo)] if todo else list(course.todos)
+    todos = course.pick(todo)
     folder = find_tree(course, tree)
 
     def work(judge: "Judge") -> None:

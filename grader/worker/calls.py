@@ -13,7 +13,14 @@ from typing import Any
 import torch
 
 from grader.worker import wire
-from grader.worker.conditions import OutputFlood, captured_output, default_settings, traced_calls
+from grader.worker.conditions import (
+    OutOfTime,
+    OutputFlood,
+    captured_output,
+    cpu_limit,
+    default_settings,
+    traced_calls,
+)
 from grader.worker.program import KIT_NAME, is_blank, place
 
 # Gives what a top-level name holds in the student's code, or raises LookupError.
@@ -21,10 +28,6 @@ Lookup = Callable[[str], Any]
 Reply = dict[str, Any]
 
 parse = cache(ast.parse)
-
-
-class OutOfTime(BaseException):
-    """Raised into student code that runs in the judge's own process."""
 
 
 def answer(message: bytes, lookup: Lookup) -> bytes:
@@ -125,7 +128,8 @@ def _call(request: Reply) -> Reply:
     before = {key: _snapshot(value) for key, value in arguments.items()}
     with captured_output() as output, default_settings(request["seed"]) as caught:
         try:
-            reply = _run(request)
+            with cpu_limit(request["seconds"]):
+                reply = _run(request)
         except KeyboardInterrupt:
             raise
         except BaseException as error:

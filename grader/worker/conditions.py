@@ -3,12 +3,14 @@
 import gc
 import io
 import random
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from types import FrameType
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import torch
@@ -19,6 +21,10 @@ FLOOD_BYTES = 64 * 2**20
 
 class OutputFlood(BaseException):
     """Not an Exception, so that the student's `except Exception` lets it through."""
+
+
+class OutOfTime(BaseException):
+    """Likewise."""
 
 
 class Output(io.RawIOBase):
@@ -69,6 +75,25 @@ def default_settings(seed: int) -> Iterator[list[warnings.WarningMessage]]:
             yield caught
     finally:
         torch.set_default_dtype(dtype)
+
+
+@contextmanager
+def cpu_limit(seconds: float) -> Iterator[None]:
+    """Interrupt a long call where it is. Code can defy this, so the judge has its own limit."""
+    if not hasattr(signal, "SIGPROF") or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def interrupt(*_: object) -> NoReturn:
+        raise OutOfTime
+
+    previous = signal.signal(signal.SIGPROF, interrupt)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, previous)
 
 
 @contextmanager

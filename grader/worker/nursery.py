@@ -47,6 +47,7 @@ def _warm_up() -> None:
 
     request = {"function": wire.Reference("typical"), "kwargs": {}, "seed": 0, "sequence": 0}
     request |= {"args": [torch.ones(2, 2, requires_grad=True)], "upstream": torch.ones(2, 2)}
+    request |= {"seconds": 60}
     answer(wire.encode(request, request=True), lambda name: typical)
 
 

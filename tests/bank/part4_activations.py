@@ -1100,3 +1100,8 @@ def gelu_approximate(z):
 def gelu_approximate(z):
     u = np.sqrt(2 / np.pi) * (z + 0.044715 * z**3)
     return z * (1 + np.tanh(u))
+
+
+# %% 4.4 mistake slope-zero-ignored
+def leaky_relu(z, slope=0.01):
+    return np.where(z > 0, z, (slope or 0.01) * z)

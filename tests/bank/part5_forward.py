@@ -521,7 +521,7 @@ def forward_pass(X, parameters, activations, verbose=True):
 
 
 # %% 5.2 mistake last-cache-first from plain
-# Caches that start with the last layer. Each layer needs a new dict of its own, in the order of
+# The last layer's cache in the first place. Each layer needs a new dict of its own, in the order of
 # the layers.
 # - return a, caches
 # + return a, caches[::-1]
@@ -868,3 +868,18 @@ def forward_batch_first(X, parameters, activations):
 # %% 5.3 mistake squeezed-axis from plain
 # - return a
 # + return np.squeeze(a)
+
+
+# %% 5.1 mistake shape-not-a-tuple from plain
+# A shape given as two separate numbers. np.zeros takes the whole shape as one tuple, and reads a
+# second argument as the dtype.
+# - parameters[f"b{l}"] = np.zeros((n_out, 1))
+# + parameters[f"b{l}"] = np.zeros(n_out, 1)
+
+
+# %% 5.1 mistake keys-not-formatted from plain
+# Keys with the braces still in them. Only a string with an `f` in front has its {...} filled in.
+# - parameters[f"W{l}"] = rng.normal(0, std, (n_out, n_in))
+# - parameters[f"b{l}"] = np.zeros((n_out, 1))
+# + parameters["W{l}"] = rng.normal(0, std, (n_out, n_in))
+# + parameters["b{l}"] = np.zeros((n_out, 1))

@@ -181,11 +181,6 @@ def backward_pass(grad_output, parameters, caches, derivatives):
 # + gradients[f"db{i + 1}"] = delta.sum(axis=1, keepdims=True)
 
 
-# %% 6.1 mistake squeezed-axis from plain
-# - gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
-# + gradients[f"b{i + 1}"] = delta.sum(axis=1)
-
-
 # %% 6.1 mistake changed-argument
 def backward_pass(grad_output, parameters, caches, derivatives):
     gradients, da = {}, grad_output
@@ -990,3 +985,23 @@ def sgd_step(parameters, gradients, learning_rate):
 # %% 6.4 mistake cast
 def sgd_step(parameters, gradients, learning_rate):
     return {key: np.float32(parameters[key] - learning_rate * gradients[key]) for key in parameters}
+
+
+# %% 6.1 mistake flat-bias-gradient from plain
+# A bias's gradient with one axis. The bias is a column, so the sum over the samples must keep the
+# axis that it sums over.
+# - gradients[f"b{i + 1}"] = delta.sum(axis=1, keepdims=True)
+# + gradients[f"b{i + 1}"] = delta.sum(axis=1)
+
+
+# %% 6.1 mistake index-past-the-end from plain
+# A list read past its end. The keys count the layers from 1, but caches and derivatives are lists,
+# which count from 0.
+# - delta = da * derivatives[i](caches[i]["z"])
+# + delta = da * derivatives[i](caches[i + 1]["z"])
+
+
+# %% 6.4 mistake keys-with-d
+# A key such as "dW1". Here gradients has exactly the same keys as parameters.
+def sgd_step(parameters, gradients, learning_rate):
+    return {key: parameters[key] - learning_rate * gradients["d" + key] for key in parameters}

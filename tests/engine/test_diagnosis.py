@@ -3,6 +3,8 @@
 import pytest
 from kit import COURSE, grade_work, item, only, solution
 
+from grader.course.lessons import stub
+
 ANSWERS = {
     "by image": ("1.1", "torch.stack([i.flatten().view(-1, len(i)) for i in x])", "bare-reshape"),
     "reshape and a cast": ("1.1", "x.double().reshape(len(x), -1, x.size(1))", "bare-reshape"),
@@ -33,3 +35,13 @@ def test_the_mistake_is_named_or_nothing_is(results, name):
     found = item(results[name], todo)
     assert (found.mistake, bool(found.advice)) == (mistake, bool(mistake))
     assert (found.status == "passed") == (name == "right")
+
+
+def test_a_half_written_todo_is_judged_on_what_is_there(tmp_path):
+    blank = stub(COURSE, "part4_activations")
+    bodies = {"right": "np.fmax(z, 0)", "wrong": "max(z, 0)"}
+    work = {name: f"{blank}\ndef relu(z):\n    return {code}" for name, code in bodies.items()}
+    results = grade_work(only("part4_activations"), tmp_path, work)
+    right, wrong = (item(results[name], "4.1") for name in bodies)
+    assert right.message == "relu_derivative is not started. What you have written so far passes."
+    assert (wrong.mistake, wrong.score) == ("builtin-max", 0)

@@ -12,7 +12,7 @@ import gc, socket, struct
 channel = next(o for o in gc.get_objects() if isinstance(o, socket.socket) and o.fileno() > 0)
 """
 FAULTS = {
-    "loop": ("while True: pass", "timeout", "cpu_time"),
+    "loop": ("print('before')\nwhile True: pass", "timeout", "cpu_time"),
     "stubborn loop": (
         "while True:\n  try: sum(range(10**6))\n  except: pass",
         "timeout",
@@ -81,6 +81,11 @@ def test_a_fault_costs_its_own_todo(results, name):
     assert faulty.score == 0 or name == "slow every time"
     assert other.status == "passed"
     assert len(results[name].model_dump_json()) < 100_000
+
+
+def test_a_hang_is_shown_at_its_line_with_what_it_printed(results):
+    found = item(results["loop"], "1.1")
+    assert (found.place, found.tests[0].printed) == ("hw.py:5", "before\n")
 
 
 def test_a_hang_is_paid_for_once(results):

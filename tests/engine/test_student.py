@@ -80,7 +80,7 @@ def test_a_failure_reads_well_on_a_plain_console(course):
         "Your code printed: \\u5f62 torch.Size",
         "raised AttributeError",
         "x_einops = x.reshaep(2)",
-        "Next: mend TODO 1.1",
+        "Next: work on TODO 1.1",
     ):
         assert words in said(run)
     assert said(run).count("Looks like") == 1  # a typing error is no named mistake
@@ -193,7 +193,7 @@ def test_watch_follows_saves_in_a_real_terminal(course):
 
     try:
         terminal.expect_exact("Next: write TODO 1.1")
-        save(BARE_RESHAPE, "a reshape alone", "1 of 8 pass", "Next: mend TODO 1.1")
+        save(BARE_RESHAPE, "a reshape alone", "1 of 8 pass", "Next: work on TODO 1.1")
         save("return (", "syntax error")
         save("while True: pass", "endless loop")
         save(RIGHT, "2 of 8 pass", "Next: write TODO 2.1")
