@@ -49,7 +49,7 @@ def read_program(sources: Mapping[str, Path], course: Course) -> Program:
         modules[path] = Module(
             "__main__" if document.is_notebook else names[path],
             (*first, *(Cell(cell.label, cell.source) for cell in document.cells)),
-            _borrowed(document, found[path], homes, finder.part_of),
+            _borrowed(document, found[path], homes, finder.part_of, course),
         )
     broken = {name: problem for each in chosen.values() for name, problem in each.broken.items()}
     warnings = [
@@ -130,18 +130,25 @@ def _nothing_here(gathered: Gathered, documents: dict[str, Document]) -> str:
 
 
 def _borrowed(
-    document: Document, own: dict[str, Definition], homes: dict[str, str], part_of: dict[str, str]
+    document: Document,
+    own: dict[str, Definition],
+    homes: dict[str, str],
+    part_of: dict[str, str],
+    course: Course,
 ) -> tuple[str, ...]:
     """The answers that a file uses and another holds. A library's, such as torch's relu, stays."""
+    parts = {part_of[name] for name in own}
+    if not _imports_everything(document):
+        # Not those of other assignments, or a verdict would depend on how much is being graded.
+        together = [each.parts for each in course.assignments.values()]
+        parts = {part for each in together if not own or parts & set(each) for part in each}
     lacking = {
         name
         for name, home in homes.items()
         if home != document.path
+        and part_of[name] in parts
         and (name not in own or own[name].kind in ("blank", "broken", "guarded"))
     }
-    if lacking and _imports_everything(document):
-        own_parts = {part_of[name] for name in own}
-        lacking = {name for name in lacking if part_of[name] in own_parts}
     return tuple(sorted(lacking & names_used(document))) if lacking else ()
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from grader.reports import overview
-from grader.results import Scores, Submission
+from grader.results import CheckResult, Scores, Submission
 
 STATUS_WORDS = {
     "passed": "Passed",
@@ -45,6 +45,13 @@ def points(value: float | None) -> str:
     return "-" if value is None else f"{round(value, 2):g}"
 
 
+def _worth_listing(failed: list[CheckResult]) -> list[CheckResult]:
+    """While ordinary values are wrong, the other checks fail for that reason and only confuse."""
+    first_to_mend = [check for check in failed if check.basic] or failed
+    distinct = {(c.title, c.hidden or c.message): c for c in first_to_mend}
+    return list(distinct.values())
+
+
 def _moment(value: datetime) -> str:
     return f"{value.day} {value:%b %Y, %H:%M %Z}".strip()
 
@@ -60,4 +67,5 @@ def _templates() -> Environment:
         auto_reload=False,
     )
     environment.filters.update(points=points, moment=_moment, words=STATUS_WORDS.__getitem__)
+    environment.filters.update(worth_listing=_worth_listing)
     return environment

@@ -1,1 +1,6 @@
-"""The judge's side: run the checks on a program, and score and diagnose what comes back."""
+"""The judge's side: run the checks on a program, and score and diagnose what comes back.
+
+Many:   `batch` stores results, and `pool` keeps a `judge` on each core.
+One:    `presence` finds the answers, `suite` and `plugin` run pytest; `scoring`, `diagnosis`.
+A call: `proxy` makes it, and `workers` sends it over a `connection` to what `launcher` started.
+"""

@@ -445,3 +445,9 @@ def test_any_cell_parses_in_the_end_and_costs_no_other(text):
     for cell in others:
         ast.parse(cell.source)
         assert cell.source.count("\n") == text.count("\n")
+
+
+def test_no_answer_is_borrowed_from_another_assignment(read):
+    six = "part6_backward.py"
+    user = "def backward_pass(z):\n    return relu(z)"
+    assert read({FOUR: RELU, six: user}).modules[six].borrowed == ()
