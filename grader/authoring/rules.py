@@ -12,7 +12,7 @@ from grader.course.lessons import solution_path, stub
 from grader.files import read_text
 
 if TYPE_CHECKING:
-    from grader.running.proxy import Check
+    from grader.running.caller import Check
 
 MAX_JOINT_SHARE = 0.1
 

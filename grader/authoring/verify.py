@@ -12,10 +12,10 @@ from grader.course.bank import KnownAnswer, course_program, load_bank
 from grader.course.config import Course, Todo
 from grader.course.lessons import functions, solution, solution_path, stub
 from grader.results import Item
+from grader.running.caller import Caller, Check
 from grader.running.judge import Judge
 from grader.running.launcher import Launcher, open_launcher
 from grader.running.pool import Failure, run_tasks
-from grader.running.proxy import Caller, Check
 from grader.running.workers import RemoteWorker
 from grader.worker.program import Program
 

@@ -10,11 +10,11 @@ from grader.errors import Unreadable
 from grader.intake import naming
 from grader.intake.choice import Found, choose, misplaced
 from grader.intake.definitions import Definition, Finder, names_used
-from grader.intake.documents import Document, read_documents
+from grader.intake.documents import Document, ParsedCell, read_documents
 from grader.intake.gather import Gathered, gather, is_named_as_code
 from grader.intake.imports import library_imports, missing_imports
 from grader.intake.repair import Parser
-from grader.worker.program import Cell, Module, Program, place
+from grader.worker.program import KIT_NAME, Cell, Module, Program, place
 
 MAX_WARNINGS_OF_A_KIND = 10
 
@@ -48,7 +48,10 @@ def read_program(sources: Mapping[str, Path], course: Course) -> Program:
         supplied += notes
         modules[path] = Module(
             "__main__" if document.is_notebook else names[path],
-            (*first, *(Cell(cell.label, cell.source) for cell in document.cells)),
+            (
+                *first,
+                *(Cell(cell.label, cell.source) for cell in document.cells if not _is_kit(cell)),
+            ),
             _borrowed(document, found[path], homes, finder.part_of, course),
         )
     broken = {name: problem for each in chosen.values() for name, problem in each.broken.items()}
@@ -150,6 +153,14 @@ def _borrowed(
         and (name not in own or own[name].kind in ("blank", "broken", "guarded"))
     }
     return tuple(sorted(lacking & names_used(document))) if lacking else ()
+
+
+def _is_kit(cell: ParsedCell) -> bool:
+    """A released notebook's set-up cell does nothing in a worker, and is too long to send there."""
+    match cell.tree.body:
+        case [ast.If(test=ast.Compare(left=ast.Constant(value=name)), orelse=[])]:
+            return name == KIT_NAME
+    return False
 
 
 def _imports_everything(document: Document) -> bool:

@@ -2,5 +2,6 @@
 
 Many:   `batch` stores results, and `pool` keeps a `judge` on each core.
 One:    `presence` finds the answers, `suite` and `plugin` run pytest; `scoring`, `diagnosis`.
-A call: `proxy` makes it, and `workers` sends it over a `connection` to what `launcher` started.
+A call: `proxy` or `replay` asks `caller`, and `workers` sends it over a `connection` to a
+        process that `launcher` started.
 """

@@ -1,5 +1,6 @@
 """The judge's end of one worker process. It watches the worker's limits while it waits."""
 
+import hashlib
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,6 +24,14 @@ Meter = Callable[[float, float, float], None]
 
 class Ended(Exception):
     """The worker closed its channel, which usually means that it died."""
+
+
+def read_message(raw: bytes) -> dict[str, Any]:
+    """A worker's message, with a `digest` of its bytes by which an equal one is known."""
+    with suppress(wire.WireError):
+        if isinstance(message := wire.decode(raw), dict):
+            return message | {"digest": hashlib.sha256(raw).digest()}
+    raise Faulted("protocol")
 
 
 class Connection:
@@ -87,15 +96,14 @@ class Connection:
         if len(self.buffer) < wire.LENGTHS.size:
             return None
         try:
-            if len(self.buffer) < (size := wire.message_size(self.buffer)):
-                return None
-            message = wire.decode(bytes(self.buffer[:size]))
+            size = wire.message_size(self.buffer)
         except wire.WireError:
             raise Faulted("protocol") from None
+        if len(self.buffer) < size:
+            return None
+        raw = bytes(self.buffer[:size])
         del self.buffer[:size]
-        if not isinstance(message, dict):
-            raise Faulted("protocol")
-        return message
+        return read_message(raw)
 
     def _tick(self) -> None:
         elapsed = time.monotonic() - self.last_tick

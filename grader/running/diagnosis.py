@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from grader.checks.mismatch import Clue
 from grader.course.bank import GENERAL_MISTAKES, KnownAnswer, load_bank
 from grader.course.config import HANDOUT_DATA, Course
-from grader.running.proxy import Caller
+from grader.running.caller import Caller
 from grader.running.suite import Outcome, Suite
 from grader.running.workers import LocalWorker
 from grader.worker.loader import Loader

@@ -10,10 +10,10 @@ from grader.course.config import Course, Todo
 from grader.course.lessons import stub_forms
 from grader.errors import BadInput
 from grader.results import CheckResult, Item, Submission
+from grader.running.caller import ABSENT, Caller
 from grader.running.diagnosis import Diagnoser
 from grader.running.faults import Faulted
 from grader.running.presence import Presence, presence
-from grader.running.proxy import ABSENT, Caller
 from grader.running.scoring import score
 from grader.running.suite import Outcome, Suite, with_suite
 from grader.running.workers import Worker

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from grader.checks.mismatch import Mismatch
-from grader.running.proxy import Caller, Check, Student
+from grader.running.caller import Caller, Check
+from grader.running.proxy import Student
 
 # The judge puts each submission's caller here. Plain pytest makes one for --tree instead.
 CALLER = pytest.StashKey[Caller]()
@@ -73,7 +74,9 @@ def _tree_caller(request: pytest.FixtureRequest) -> Iterator[Caller]:
 
 @pytest.fixture
 def student(request: pytest.FixtureRequest) -> Student:
-    caller = request.config.stash.get(CALLER, None) or request.getfixturevalue("_tree_caller")
+    if CALLER in request.config.stash:
+        return Student(request.config.stash[CALLER])
+    caller = request.getfixturevalue("_tree_caller")
     check = check_of(request.node)
     if check is None:
         raise LookupError("a test that takes `student` needs the mark @check(...)")

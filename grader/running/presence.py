@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from grader.course.config import Todo
 from grader.results import ItemStatus
+from grader.running.caller import Caller
 from grader.running.faults import Faulted
-from grader.running.proxy import Caller
-from grader.worker.wire import Reference
+from grader.worker.wire import Reference, encode
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def _of_function(caller: Caller, todo: Todo, name: str, stub_form: str) -> Prese
         return Presence("failed", f"{name} has a syntax error: {problem.message}", problem.place)
     if caller.fault(todo):
         return Presence()
-    request = {"function": Reference(name), "stub_form": stub_form}
+    request = encode({"function": Reference(name), "stub_form": stub_form}, request=True)
     try:
         reply = caller.worker.ask(request, todo.id, hidden=False)
     except Faulted as fault:

@@ -15,7 +15,8 @@ from grader.checks.mismatch import Clue, Mismatch
 from grader.course.config import Course
 from grader.errors import BadInput, GraderFault
 from grader.running import plugin
-from grader.running.proxy import Caller, Check
+from grader.running.caller import Caller, Check
+from grader.running.replay import Replays
 
 T = TypeVar("T")
 
@@ -63,7 +64,7 @@ class _Report(JSONReport):  # type: ignore[misc]
             return found | {"message": message, "printed": caller.printed}
         # A check that trips over a strange result has found a wrong answer, not a fault of ours.
         ours = (GraderFault, NameError, ImportError, pytest.skip.Exception)
-        is_ours = call.when != "call" or not caller.calls or isinstance(error, ours)
+        is_ours = call.when != "call" or not caller.last_call or isinstance(error, ours)
         cause = "The check itself failed" if is_ours else "Your result has an unexpected form"
         return {
             "message": f"{cause} ({type(error).__name__}: {error})"[:600],
@@ -74,6 +75,7 @@ class _Report(JSONReport):  # type: ignore[misc]
 class Suite:
     def __init__(self, session: pytest.Session, report: _Report) -> None:
         self.config, self.report = session.config, report
+        self.replays = Replays[Outcome]()
         self.items = {check: item for item in session.items if (check := plugin.check_of(item))}
 
     def checks(self, todo: str, hidden: bool) -> list[Check]:
@@ -82,19 +84,21 @@ class Suite:
 
     def run(self, caller: Caller, checks: Sequence[Check]) -> list[Outcome]:
         self.config.stash[plugin.CALLER] = caller
-        items = [self.items[check] for check in checks]
-        cut_short = set()
+        return [self._run_one(caller, check) for check in checks]
+
+    def _run_one(self, caller: Caller, check: Check) -> Outcome:
+        caller.begin(check)
+        if caller.fault(caller.todo):
+            return Outcome(check)
+        if known := self.replays.follow(caller):
+            return known
+        item = self.items[check]
         with np.errstate(all="ignore"):  # wrong answers are full of overflows
-            for check, item, following in zip(checks, items, [*items[1:], None], strict=False):
-                # After a fault a check fails at its first call. It is still started, because
-                # pytest has been told that it comes next.
-                if caller.fault(caller.course.todo(check.todo)):
-                    cut_short.add(item.nodeid)
-                self.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-        reported = {
-            node: test for node, test in self.report.take().items() if node not in cut_short
-        }
-        return [_outcome(check, reported.get(self.items[check].nodeid)) for check in checks]
+            self.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
+        outcome = _outcome(check, self.report.take().get(item.nodeid))
+        if not (caller.fault(caller.todo) or outcome.is_our_fault):
+            self.replays.learn(caller, outcome)
+        return outcome
 
 
 def _outcome(check: Check, test: dict[str, Any] | None) -> Outcome:

@@ -1,12 +1,13 @@
 """Where requests go: to a confined process that is replaced when it fails, or to our own."""
 
+import zlib
 from collections import defaultdict
 from dataclasses import astuple
-from typing import Any, Protocol, get_args
+from typing import Protocol, get_args
 
 from grader.course.config import Limits
 from grader.results import Fault, Isolation
-from grader.running.connection import Connection, Ended
+from grader.running.connection import Connection, Ended, read_message
 from grader.running.faults import Faulted
 from grader.running.launcher import Launcher
 from grader.worker import wire
@@ -27,7 +28,7 @@ class Worker(Protocol):
     program: Program
     warnings: list[str]
 
-    def ask(self, request: dict[str, Any], todo: str, hidden: bool) -> Reply:
+    def ask(self, request: bytes, todo: str, hidden: bool) -> Reply:
         """Raises Faulted when no reply comes."""
 
     def reset(self) -> None:
@@ -43,14 +44,13 @@ class RemoteWorker:
         self.connection: Connection | None = None
         self.isolation: Isolation | None = None
         self.has_seen_hidden = False
-        self.sequence = 0
         self.lost: list[str] = []
         self.todo = ""
         self.statement: str | None = None
         self.step = defaultdict[str, float](float)  # seconds of the running call or statement
         self.spent = defaultdict[str, float](float)  # seconds by TODO; "" is loading
 
-    def ask(self, request: dict[str, Any], todo: str, hidden: bool) -> Reply:
+    def ask(self, request: bytes, todo: str, hidden: bool) -> Reply:
         if self.has_seen_hidden and not hidden:
             self.reset()  # it could show the student hidden inputs that it has remembered
         self.todo = todo
@@ -63,11 +63,8 @@ class RemoteWorker:
             except Faulted as error:
                 self.reset()
                 fault = error
-            if (
-                not self.statement
-                or fault.kind == "budget"
-                or len(self.lost) >= MAX_LOST_STATEMENTS
-            ):
+            is_spent = fault.kind == "budget" or len(self.lost) >= MAX_LOST_STATEMENTS
+            if is_spent or not self.statement:
                 raise fault
             self.lost.append(self.statement)
             cause = fault.wording(self.limits)
@@ -82,13 +79,12 @@ class RemoteWorker:
         connection, self.connection, self.has_seen_hidden = self.connection, None, False
         return connection.close(has_ended) if connection else 0
 
-    def _exchange(self, request: dict[str, Any], hidden: bool) -> Reply:
+    def _exchange(self, request: bytes, hidden: bool) -> Reply:
         self._begin_step(None)
         self._meter(0, 0, 0)
         connection = self.connection or self._start()
         self.has_seen_hidden |= hidden
-        self.sequence += 1
-        connection.send(_encoded(request, self.sequence, self.limits))
+        connection.send(request)
         while True:
             match message := connection.receive():
                 case {"running": str() | None as statement}:
@@ -97,7 +93,7 @@ class RemoteWorker:
                 case {"warning": str(warning)}:
                     self._warn(warning, hidden)
                 case _:
-                    reply = _checked(message, self.sequence)
+                    reply = _checked(message, request)
                     connection.check_scratch()
                     return reply
 
@@ -122,18 +118,15 @@ class RemoteWorker:
         for kind, seconds in ("cpu", cpu), ("waiting", waiting), ("clock", clock):
             self.step[kind] += seconds
         # The clock counts a little too, so that nothing can go on for ever.
-        self.spent["" if self.statement else self.todo] += max(
-            cpu + waiting, clock / WALL_CLOCK_FACTOR
-        )
+        charge = max(cpu + waiting, clock / WALL_CLOCK_FACTOR)
+        self.spent["" if self.statement else self.todo] += charge
         limits = self.limits
         if sum(self.spent.values()) > limits.submission_seconds:
             raise Faulted("budget")
         if max(self.step["waiting"], self.step["clock"] / WALL_CLOCK_FACTOR) > limits.call_seconds:
             raise Faulted("waiting")
-        if (
-            self.step["cpu"] > limits.call_seconds + GRACE_SECONDS
-            or self.spent[self.todo] > limits.todo_seconds
-        ):
+        is_long = self.step["cpu"] > limits.call_seconds + GRACE_SECONDS
+        if is_long or self.spent[self.todo] > limits.todo_seconds:
             raise Faulted("cpu_time" if self.step["cpu"] >= self.step["waiting"] else "waiting")
 
     def _warn(self, warning: str, hidden: bool) -> None:
@@ -150,9 +143,8 @@ class LocalWorker:
         self.program = Program({}, {})
         self.warnings: list[str] = []
 
-    def ask(self, request: dict[str, Any], todo: str, hidden: bool) -> Reply:
-        message = _encoded(request, 0, self.limits)
-        return _checked(wire.decode(answer(message, self.lookup)), 0)
+    def ask(self, request: bytes, todo: str, hidden: bool) -> Reply:
+        return _checked(read_message(answer(request, self.lookup)), request)
 
     def reset(self) -> None:
         pass
@@ -165,13 +157,7 @@ def isolation_of(launcher: Launcher, limits: Limits) -> Isolation:
     return connection.isolation
 
 
-def _encoded(request: dict[str, Any], sequence: int, limits: Limits) -> bytes:
-    return wire.encode(
-        request | {"sequence": sequence, "seconds": limits.call_seconds}, request=True
-    )
-
-
-def _checked(reply: Reply, sequence: int) -> Reply:
+def _checked(reply: Reply, request: bytes) -> Reply:
     """The reply, once each field that the judge reads is known to have its type."""
     error = reply.get("error", {})
     lists = [reply.get(name, []) for name in ("warnings", "changed", "calls")]
@@ -184,6 +170,6 @@ def _checked(reply: Reply, sequence: int) -> Reply:
     match reply:
         case {"fault": str(fault)} if fault in get_args(Fault):
             raise Faulted(fault, error.get("place", ""), reply.get("printed", ""))  # type: ignore[arg-type]
-        case {"sequence": int(number)} if number == sequence:
+        case {"to": int(checksum)} if checksum == zlib.crc32(request):
             return reply
     raise Faulted("protocol")

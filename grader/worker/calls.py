@@ -4,6 +4,7 @@ import ast
 import inspect
 import linecache
 import traceback
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, reduce
@@ -33,10 +34,10 @@ parse = cache(ast.parse)
 def answer(message: bytes, lookup: Lookup) -> bytes:
     request = wire.decode(message, lambda reference: _resolve(reference, lookup))
     reply = _locate(request) if "stub_form" in request else _call(request)
-    try:
-        return wire.encode(reply | {"sequence": request["sequence"]})
+    try:  # no two calls are alike, so the checksum serves as a sequence number
+        return wire.encode(reply | {"to": zlib.crc32(message)})
     except wire.TooLarge:
-        return wire.encode({"fault": "result_size", "sequence": request["sequence"]})
+        return wire.encode({"fault": "result_size"})
 
 
 def fault_of(error: BaseException) -> str | None:

@@ -45,9 +45,8 @@ def _warm_up() -> None:
         rows = torch.nn.Embedding(3, 2)(torch.tensor([0, 1]))
         return torch.nn.functional.linear(einops.rearrange(x, "a b -> b a"), rows).relu()
 
-    request = {"function": wire.Reference("typical"), "kwargs": {}, "seed": 0, "sequence": 0}
+    request = {"function": wire.Reference("typical"), "kwargs": {}, "seed": 0, "seconds": 60}
     request |= {"args": [torch.ones(2, 2, requires_grad=True)], "upstream": torch.ones(2, 2)}
-    request |= {"seconds": 60}
     answer(wire.encode(request, request=True), lambda name: typical)
 
 

@@ -23,6 +23,7 @@ from kit import (
     write_class,
 )
 
+from grader.running import replay
 from grader.running.batch import _fingerprint, grade_all
 from grader.running.launcher import open_launcher
 from grader.running.pool import Failure, run_tasks
@@ -116,3 +117,20 @@ def test_a_stopped_run_leaves_nothing_behind_and_is_resumed(tmp_path, stop):
     assert [
         each["score"] for each in json.loads((out / "scores.json").read_bytes())["submissions"]
     ] == [9, 9]
+
+
+def test_replaying_known_replies_changes_no_result_and_skips_no_call(tmp_path, monkeypatch):
+    # Each of these begins as the right answer does, and leaves it at a different call.
+    counted = "global calls; calls += 1\nif calls == {}: {}\n" + RIGHT
+    endings = "return x", "raise ValueError(calls)", "exit()", "x.detach().zero_()"
+    work = {"right": part1(), "again": part1(after="#")}
+    for call in 1, 3, 9, 25, 31:
+        work |= {
+            f"{call} {n}": part1(counted.format(call, e), "calls = 0")
+            for n, e in enumerate(endings)
+        }
+    jobs = write_class(tmp_path, work)
+    replayed = grade_all(COURSE, jobs, processes=1).submissions
+    monkeypatch.setattr(replay, "MAX_BYTES", 0)  # forked judges inherit this
+    assert grade_all(COURSE, jobs).submissions == replayed
+    assert sum(each.score < each.max_score for each in replayed) >= 18

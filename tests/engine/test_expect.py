@@ -6,7 +6,7 @@ import torch
 
 from grader.checks import expect
 from grader.checks.mismatch import Mismatch
-from grader.running.proxy import Check
+from grader.running.caller import Check
 from grader.running.scoring import score
 from grader.running.suite import Outcome
 

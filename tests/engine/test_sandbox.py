@@ -20,7 +20,7 @@ from grader.course.bank import course_program
 from grader.running import connection, launcher
 from grader.running.faults import Faulted
 from grader.running.workers import LocalWorker, RemoteWorker
-from grader.worker.wire import Reference
+from grader.worker.wire import Reference, encode
 
 if sys.platform != "linux":
     pytest.skip("the sandbox is Linux's", allow_module_level=True)
@@ -78,7 +78,8 @@ plt.savefig("figure.png")
 
 
 def request(name="flatten_native"):
-    return {"function": Reference(name), "args": [], "kwargs": {}, "seed": 0}
+    fields = {"function": Reference(name), "args": [], "kwargs": {}, "seed": 0, "seconds": 20}
+    return encode(fields, request=True)
 
 
 def worker_for(nursery, code):

@@ -1,6 +1,7 @@
 """The judge decodes bytes that student code may have written."""
 
 import json
+import zlib
 from contextlib import suppress
 
 import numpy as np
@@ -78,9 +79,11 @@ def test_a_forged_array_never_reaches_past_its_bytes(node, body):
     nested(scalars, st.sampled_from(["error", "warnings", "changed", "calls", "fault", "place"]))
 )
 def test_a_forged_reply_has_the_right_types_or_is_a_fault(fields):
-    reply = {"sequence": 1} | (fields if isinstance(fields, dict) else {"error": fields})
+    reply = {"to": zlib.crc32(b"request")} | (
+        fields if isinstance(fields, dict) else {"error": fields}
+    )
     with suppress(Faulted):
-        checked = _checked(reply, 1)
+        checked = _checked(reply, b"request")
         texts = [*checked.get("error", {}).values(), *checked.get("changed", [])]
         assert all(isinstance(each, str) for each in texts)
 
@@ -117,7 +120,7 @@ def test_refused(message):
 
 def test_a_reply_to_another_request_is_a_fault():
     with pytest.raises(Faulted):
-        _checked({"sequence": 1, "value": 0}, 2)
+        _checked({"to": zlib.crc32(b"earlier"), "value": 0}, b"request")
 
 
 def test_requests_keep_their_memory_layout():
