@@ -63,7 +63,7 @@ lint: setup ## ruff, mypy, the import rules, and exercises/ against solutions/
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	$(GRADER) generate --check
 
 bench: setup ## Time the grader beside nbgrader and a cold pytest

@@ -1,5 +1,3 @@
-from itertools import pairwise
-
 import numpy as np
 import torch
 from public.test_part3_linear_relu import GRADIENTS, expect_output, expect_saved, layer_inputs
@@ -17,6 +15,15 @@ def expect_three_gradients(student, rng, shape, dtype, scale=1.0, compare=expect
     for actual, expected, (name, axes) in zip(found, wanted, GRADIENTS.items(), strict=True):
         expect.shape(actual, expected, name, axes)
         compare(actual / scale, expected, name, axes)
+
+
+def layer_for(rng, x, n_out):
+    """A weight and a bias that keep every z well clear of the corner, whatever the seed."""
+    while True:
+        weight = tensor(rng, n_out, x.shape[1], dtype=x.dtype)
+        bias = tensor(rng, n_out, dtype=x.dtype)
+        if (x @ weight.T + bias).abs().min() > 0.02:
+            return weight, bias
 
 
 @check("3.1", basic=True)
@@ -99,8 +106,8 @@ def test_stack(student, rng):
     """
     x = tensor(rng, 16, 5, dtype=torch.float64).requires_grad_()
     leaves, yours, ours, columns = [x], x, x, x.detach().numpy().T
-    for n_in, n_out in pairwise([5, 9, 8, 12]):
-        weight, bias = (tensor(rng, *s, dtype=torch.float64) for s in [(n_out, n_in), (n_out,)])
+    for n_out in 9, 8, 12:
+        weight, bias = layer_for(rng, ours.detach(), n_out)
         columns = np.maximum(0, weight.numpy() @ columns + bias.numpy()[:, None])
         leaves += [weight.requires_grad_(), bias.requires_grad_()]
         yours = student.LinearReLUFunction.apply(yours, weight, bias)

@@ -104,4 +104,5 @@ def test_whole_network(student, rng):
 
     Mend Part 4, 5.1 and 5.2 first: this check only joins them.
     """
-    expect_whole_network(student, rng, [*sizes(rng, 5), 3], list(MODULES)[::-1], "xavier")
+    widths = [24 + size for size in sizes(rng, 6)]  # a narrow ReLU layer might let nothing through
+    expect_whole_network(student, rng, widths, list(MODULES)[::-1], "xavier")

@@ -92,8 +92,11 @@ def expect_batch_first(student, inputs, compare=expect.close):
 
 def expect_whole_network(student, rng, widths, names, scheme):
     parameters = initialise(student, widths, int(rng.integers(1000)), scheme)
-    for key, values in parameters.items():  # zero biases would hide whether they are added
-        parameters[key] = values + rng.normal(0, 0.1, values.shape) * key.startswith("b")
+    for key, values in parameters.items():
+        is_bias = key.startswith("b")  # zero biases would hide whether they are added
+        parameters[key] = values + is_bias * rng.normal(0, 0.1, values.shape)
+        # Each layer's first z is -1: some wrong activations go by it, and no seed should decide.
+        parameters[key][0] = -1 if is_bias else 0
     X = rng.standard_normal((widths[0], 32))
     result = student.forward_pass(X, parameters, [getattr(student, name) for name in names], False)
     wanted = torch_network(parameters, [MODULES[name] for name in names])(torch.from_numpy(X).T)

@@ -213,7 +213,7 @@ def expect_training(student, rng, samples):
     wanted_losses, wanted_end = trained_by_torch(X, y, start)
     follows(losses, wanted_losses, "the loss curve", "step")
     expect_arrays(end, wanted_end, "the trained parameters", follows)
-    assert losses[-1] < 0.99 * losses[0], "From your initial parameters, the loss does not fall."
+    return losses
 
 
 @check("6.1", basic=True)
@@ -421,4 +421,5 @@ def test_training(student, rng):
 
     Mend the TODOs that it uses first: this check only joins them.
     """
-    expect_training(student, rng, 40)
+    losses = expect_training(student, rng, 40)
+    assert losses[-1] < 0.99 * losses[0], "From your initial parameters, the loss does not fall."
