@@ -17,6 +17,8 @@ from grader.worker.scratch import is_overfull
 
 TICK_SECONDS = 0.05
 MAX_THREADS = 256
+# Memory that using the libraries makes resident. Allowing for it lets Linux's own limit act first.
+LIBRARY_PAGES_MB = 64
 
 # Told the seconds of CPU time, of waiting and of the clock since it was last told; may raise.
 Meter = Callable[[float, float, float], None]
@@ -48,6 +50,7 @@ class Connection:
         self.isolation: Isolation = greeting["isolation"]
         self.process = psutil.Process(greeting["pid"])
         self.base_memory = self.process.memory_info().rss
+        self.settled: tuple[int, int] | None = None
         self.cpu_seconds = 0.0
         self.last_tick = time.monotonic()
         self.channel.settimeout(TICK_SECONDS)
@@ -77,6 +80,16 @@ class Connection:
             self.buffer += chunk or b""
             self._tick()
         return message
+
+    def is_burdened(self) -> bool:
+        """Whether, since this was first asked, calls have left threads or much memory behind."""
+        try:
+            threads, memory = self.process.num_threads(), self.process.memory_info().rss
+        except psutil.Error:
+            return True
+        self.settled = self.settled or (threads, memory)
+        growth = (memory - self.settled[1]) / 2**20
+        return threads > self.settled[0] or growth > self.limits.memory_mb / 4
 
     def check_scratch(self) -> None:
         if is_overfull(self.scratch, self.limits.scratch_mb * 2**20):
@@ -121,7 +134,7 @@ class Connection:
         # Calls shorter than a tick are never metered, so their CPU time is not this call's.
         used = min(cpu_seconds - self.cpu_seconds, elapsed)
         self.cpu_seconds = cpu_seconds
-        if growth > self.limits.memory_mb * 2**20 or threads > MAX_THREADS:
+        if growth > (self.limits.memory_mb + LIBRARY_PAGES_MB) * 2**20 or threads > MAX_THREADS:
             raise Faulted("memory")
         self.check_scratch()
         self.meter(used, (elapsed - used) * is_waiting, elapsed)

@@ -53,6 +53,8 @@ class RemoteWorker:
     def ask(self, request: bytes, todo: str, hidden: bool) -> Reply:
         if self.has_seen_hidden and not hidden:
             self.reset()  # it could show the student hidden inputs that it has remembered
+        if todo != self.todo and self.connection and self.connection.is_burdened():
+            self.reset()  # what one TODO leaves running must not slow or starve the next
         self.todo = todo
         while True:
             try:

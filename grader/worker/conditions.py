@@ -67,7 +67,7 @@ def default_settings(seed: int) -> Iterator[list[warnings.WarningMessage]]:
     torch.set_default_dtype(torch.float32)
     try:
         with (
-            torch.set_grad_enabled(True),
+            torch.inference_mode(False),  # which also switches gradients on
             np.errstate(divide="warn", over="warn", under="ignore", invalid="warn"),
             warnings.catch_warnings(record=True) as caught,
         ):

@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import torch
+
 from grader.worker import wire
 from grader.worker.calls import answer
 from grader.worker.loader import Loader
@@ -40,6 +42,7 @@ def serve(channel: socket.socket, isolation: str) -> None:
     sys.meta_path.insert(0, loader)
     while True:
         request = _receive(incoming)
+        torch.set_default_device(None)  # work done on Colab may have chosen a GPU
         try:
             channel.sendall(answer(request, loader.lookup))
         except MemoryError:

@@ -48,6 +48,8 @@ HARMLESS = {
     "prints": part1(f"print('x' * 3_000_000)\n{RIGHT}"),
     "warns": part1(f"import os, warnings; warnings.warn('old'); os.write(2, b'x')\n{RIGHT}"),
     "gradients off": part1("y = x.flatten(2).mT\ntorch.set_grad_enabled(False)\nreturn y"),
+    "gradients off above": part1(before="torch.set_grad_enabled(False)"),
+    "chooses a GPU": part1(f"torch.ones(1)\n{RIGHT}", "torch.set_default_device('cuda')"),
     "main block": part1(after="if __name__ == '__main__':\n    input()"),
     "lazy annotations": "from __future__ import annotations\n" + part1(after="def f(x: Nope): ..."),
     "kit cells": part1(RIGHT, "if 'drills' not in globals(): 1 / 0", "drills.check('1.1')"),
@@ -146,6 +148,14 @@ def test_a_fault_leaves_the_next_part_in_the_same_file_alone(tmp_path):
     work = part1(after="def flatten_einops(x):\n    exit()\n") + solution("part2_embedding")
     [result] = grade_work(only("part1_layout", "part2_embedding"), tmp_path, {"ada": work}).values()
     assert [each.status for each in result.items] == ["passed", "crashed", "passed", "passed"]
+
+
+def test_threads_that_one_todo_leaves_running_do_not_reach_the_next(tmp_path):
+    leaves = "threading.Thread(target=threading.Event().wait, daemon=True).start()\n" + RIGHT
+    suffers = "def flatten_einops(x, f=flatten_einops):\n"
+    suffers += "    return threading.active_count() == 1 and f(x)"
+    work = {"ada": part1(leaves, "import threading", suffers)}
+    assert item(grade_work(only("part1_layout"), tmp_path, work)["ada"], "1.2").status == "passed"
 
 
 def test_a_failure_of_ours_is_not_scored_as_a_wrong_answer(tmp_path, monkeypatch):
