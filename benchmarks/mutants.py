@@ -16,7 +16,7 @@ from pathlib import Path
 
 from grader.course.bank import course_program
 from grader.course.config import Course, load_course
-from grader.course.lessons import answers, solution
+from grader.course.lessons import answers, solution, solutions
 from grader.files import read_toml
 from grader.running.judge import Judge
 from grader.running.launcher import Launcher, open_launcher
@@ -121,8 +121,7 @@ def mutants(course: Course, part: str) -> Iterator[Mutant]:
 
 def survives(judge: Judge, launcher: Launcher, mutant: Mutant) -> bool:
     course, todo = judge.course, judge.course.todo(mutant.todo)
-    sources = {part: solution(course, part) for part in course.parts}
-    program = course_program(course, sources | {todo.part: mutant.source}, {})
+    program = course_program(course, solutions(course) | {todo.part: mutant.source}, {})
     result = judge.grade(
         "", RemoteWorker(launcher, course.limits, program), hidden=True, todos=[todo]
     )

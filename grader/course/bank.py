@@ -21,7 +21,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from grader.course.config import Course
-from grader.course.lessons import solution
+from grader.course.lessons import solutions
 from grader.errors import BadInput
 from grader.files import read_text
 from grader.worker.program import Cell, Module, Program
@@ -66,9 +66,8 @@ class KnownAnswer:
 
     def program(self, course: Course) -> Program:
         """The solutions, with this answer in place of the reference one."""
-        sources = {part: solution(course, part) for part in course.parts}
         extra = Cell(f"tests/bank/{self.path.name}", "\n" * self.line + self.code)
-        return course_program(course, sources, {course.todo(self.todo).part: extra})
+        return course_program(course, solutions(course), {course.todo(self.todo).part: extra})
 
 
 def course_program(course: Course, sources: dict[str, str], extra: dict[str, Cell]) -> Program:

@@ -31,6 +31,10 @@ def solution(course: Course, part: str) -> str:
     return read_text(solution_path(course, part))
 
 
+def solutions(course: Course) -> dict[str, str]:
+    return {part: solution(course, part) for part in course.parts}
+
+
 def functions(source: str) -> dict[str, ast.FunctionDef]:
     """Top-level functions and methods, under the names that course.toml uses."""
     found: dict[str, ast.FunctionDef] = {}
@@ -91,6 +95,10 @@ def _marked_regions(path: Path, source: str) -> Iterator[tuple[int, int]]:
         raise unbalanced(opened, f"add {END} below this answer")
 
 
+def todo_comment(todo: str) -> str:
+    return f"# TODO {todo}: replace the next line with your code."
+
+
 def stub(course: Course, part: str) -> str:
     """The file that a student starts from."""
     if course.is_handout:
@@ -99,7 +107,7 @@ def stub(course: Course, part: str) -> str:
     for answer in reversed(answers(course, part)):
         indent = lines[answer.first - 1].partition("#")[0]
         lines[answer.first - 1 : answer.last] = [
-            f"{indent}# TODO {answer.todo}: replace the next line with your code.",
+            indent + todo_comment(answer.todo),
             f'{indent}raise NotImplementedError("TODO {answer.todo}")',
         ]
     return "\n".join(lines)

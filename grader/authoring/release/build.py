@@ -12,7 +12,7 @@ from grader.authoring.release.nbgrader_folder import NbgraderDraft
 from grader.authoring.release.notebook import source_notebook
 from grader.course.bank import course_program
 from grader.course.config import Course
-from grader.course.lessons import solution
+from grader.course.lessons import solutions
 from grader.course.nbgrader_layout import NBGRADER_CONFIG
 from grader.course.notebooks import zipped
 from grader.errors import BadInput
@@ -57,8 +57,7 @@ def build_release(whole: Course, assignment: str | None, out: Path, exchange: Pa
 
 def _prepare(judge: Judge) -> Bundles:
     course = judge.course
-    sources = {part: solution(course, part) for part in course.parts}
-    loader = Loader(course_program(course, sources, {}), tell=lambda news: None)
+    loader = Loader(course_program(course, solutions(course), {}), tell=lambda news: None)
     for item in judge.grade("", LocalWorker(loader.lookup, course.limits), hidden=True).items:
         if item.status != "passed":
             raise BadInput(f"the solution of TODO {item.id} fails its checks; run `grader verify`")

@@ -9,9 +9,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from grader.authoring.release.bundles import Bundles, render
 from grader.course.config import Course, Todo
-from grader.course.lessons import answers, solution_path
+from grader.course.lessons import answers, solution, todo_comment
 from grader.course.notebooks import cell_id, packed
-from grader.files import read_text
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 COLLAPSED = {"jupyter": {"source_hidden": True}, "cellView": "form"}
@@ -36,12 +35,11 @@ def source_notebook(bundles: Bundles) -> str:
 
 
 def _lesson(course: Course, part: str) -> list[Any]:
-    lines = read_text(solution_path(course, part)).split("\n")
+    lines = solution(course, part).split("\n")
     # nbgrader has one stub for all answers, so the line with the TODO's number goes above it.
     for answer in reversed(answers(course, part)):
         indent = lines[answer.first - 1].partition("#")[0]
-        comment = f"{indent}# TODO {answer.todo}: replace the next line with your code."
-        lines.insert(answer.first - 1, comment)
+        lines.insert(answer.first - 1, indent + todo_comment(answer.todo))
     cells: list[Any] = jupytext.reads("\n".join(lines), "py:percent").cells
     seen: list[str] = []
     for number, cell in enumerate(cells, 1):
