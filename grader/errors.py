@@ -1,4 +1,4 @@
-"""Errors, by whose they are to mend."""
+"""The three kinds of error: the user's input, one student's files, and the grader's own."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

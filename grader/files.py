@@ -1,10 +1,11 @@
 """Reading files that people edit, and writing files that are never seen half-written."""
 
-import codecs
 import os
 import tomllib
 from pathlib import Path
 from typing import Any
+
+import charset_normalizer
 
 from grader.errors import BadInput
 
@@ -20,16 +21,20 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def decode(raw: bytes) -> str | None:
+    """The text in these bytes, in whatever encoding it was saved. None if they are not text."""
+    best = charset_normalizer.from_bytes(raw).best()
+    return None if best is None else str(best)
+
+
 def read_text(path: Path) -> str:
-    """Read a file of the course as any editor may have saved it: with a BOM, or CRLF line ends."""
+    """Read a file as any editor may have saved it. Its lines then end in \\n alone."""
     try:
-        raw = path.read_bytes()
-        is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = raw.decode("utf-16" if is_utf16 else "utf-8-sig")
+        text = decode(path.read_bytes())
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise BadInput(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    if text is None:
+        raise BadInput(f"{path} is not a text file")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -7,8 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Isolation = Literal["sandbox", "user", "process"]
 ItemStatus = Literal[
-    "passed", "failed", "not_started", "missing", "timeout", "crashed", "grader_error"
-]
+    "passed", "failed", "not_started", "missing", "timeout", "crashed", "grader_error",
+    "written",  # a written answer is there, and its points come from staff
+]  # fmt: skip
 Layout = Literal["single", "class", "canvas", "moodle", "nbgrader"]
 Fault = Literal[
     "cpu_time", "waiting", "budget", "exit", "signal", "memory", "output", "disk", "result_size",
@@ -28,6 +29,8 @@ class CheckResult(Record):
     hidden: bool
     basic: bool = False
     """A check of shapes or ordinary values. The others count only once all of these pass."""
+    weight: float = 1
+    """Its share of the points, against the TODO's other checks of the same kind."""
     status: Literal["passed", "failed", "not_run"]
     advice: str = ""
     """The author's words on what to look at. Safe to show even when the check is hidden."""
@@ -53,6 +56,14 @@ class Item(Record):
     mistake: str | None = None
     """The named mistake that the answer behaves like."""
     advice: str = ""
+    blocked_by: list[str] = []
+    """The failing TODOs that this one builds on or joins. The student should mend those first."""
+    assumed_right: list[str] = []
+    """The failing TODOs that were replaced by the reference when this one was graded."""
+    printed: str = ""
+    """What the answer printed in its first public check, when that check passed."""
+    code: str = ""
+    """The student's code that was graded; for a written answer, its text."""
     tests: list[CheckResult] = []
 
 

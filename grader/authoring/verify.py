@@ -11,13 +11,13 @@ from grader.authoring.rules import Flaw, static_flaws
 from grader.course.bank import KnownAnswer, course_program, load_bank
 from grader.course.config import Course, Todo
 from grader.course.lessons import functions, solution, solution_path, stub
+from grader.protocol.program import Program
 from grader.results import Item
 from grader.running.caller import Caller, Check
 from grader.running.judge import Judge
 from grader.running.launcher import Launcher, open_launcher
 from grader.running.pool import Failure, run_tasks
 from grader.running.workers import RemoteWorker
-from grader.worker.program import Program
 
 # How many other seeds are tried: many for the few answers whose verdict rests on them most.
 FEW_SEEDS, MANY_SEEDS = 2, 12

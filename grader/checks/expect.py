@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from grader.checks.mismatch import Clue, Mismatch, sketch
-from grader.worker.wire import Opaque
+from grader.protocol.wire import Opaque
 
 Array = torch.Tensor | np.ndarray
 TOLERANCES = {"float16": 2e-3, "float32": 1e-5}

@@ -24,7 +24,7 @@ from grader.course.config import Course
 from grader.course.lessons import solutions
 from grader.errors import BadInput
 from grader.files import read_text
-from grader.worker.program import Cell, Module, Program
+from grader.protocol.program import Cell, Module, Program
 
 # Recognised for every TODO by the comparisons themselves. A cell that uses one needs no advice.
 GENERAL_MISTAKES = {
@@ -76,7 +76,7 @@ def course_program(course: Course, sources: dict[str, str], extra: dict[str, Cel
         part: Module(part, (Cell(f"{part}.py", source), *([extra[part]] if part in extra else [])))
         for part, source in sources.items()
     }
-    homes = {name.partition(".")[0]: todo.part for todo in course.todos for name in todo.names}
+    homes = {key.top_level: key.part for todo in course.todos for key in todo.answers}
     return Program(modules, homes, {part: part for part in sources})
 
 

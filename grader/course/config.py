@@ -1,16 +1,19 @@
 """course.toml: assignments, TODOs, points, limits and the seed of the hidden inputs."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from grader.course.part import HANDOUT_DATA, Part
 from grader.errors import BadInput
 from grader.files import read_toml
+from grader.protocol.program import AnswerKey
 
 PACKAGED_COURSE = Path(__file__).parents[1] / "_course"
-# A handout has no solutions/ and no bank. It keeps what a student may know of them in this folder.
-HANDOUT_DATA = ".course"
+# As `--assignment`, this means every assignment, unless the course has one of that name.
+EVERYTHING = "all"
 
 Positive = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
 PartName = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")]
@@ -44,6 +47,8 @@ class Todo(Settings):
     title: str
     names: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
+    builds_on: tuple[str, ...] = ()  # TODOs whose code it may call; it is graded as if they pass
+    written: bool = False  # its function returns a text, which staff mark by hand
     hints: tuple[str, ...] = ()
 
     @model_validator(mode="before")
@@ -57,7 +62,13 @@ class Todo(Settings):
     def _has_one_kind(self) -> Self:
         if bool(self.names) == bool(self.needs):
             raise ValueError(f"TODO {self.id} must have either `names` or `needs`")
+        if self.needs and (self.builds_on or self.written):
+            raise ValueError(f"TODO {self.id} joins others, so it has no `builds_on` or `written`")
         return self
+
+    @property
+    def answers(self) -> list[AnswerKey]:
+        return [AnswerKey(self.part, name) for name in self.names]
 
 
 class Course(Settings):
@@ -65,16 +76,18 @@ class Course(Settings):
     title: str
     seed: int | None = Field(default=None, strict=True)  # a handout has none
     limits: Limits = Limits()
+    libraries: tuple[str, ...] = ()  # what pip must install besides the grader's own needs
+    data: tuple[str, ...] = ()  # files and folders that answers may read, relative to the root
+    default_assignments: tuple[Label, ...] = ()  # meant when none is named; if empty, all of them
     assignments: dict[Label, Assignment] = Field(min_length=1)
     todos: tuple[Todo, ...] = Field(alias="todo", min_length=1)
-    assignment: str | None = None  # set by `select`
+    # Both are set by `select`.
+    assignment: str | None = Field(default=None, exclude=True)
+    selected_from: "Course | None" = Field(default=None, exclude=True, repr=False)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        ids = [todo.id for todo in self.todos]
-        for kind, values in ("TODO", ids), ("function", self.names):
-            if twice := next((value for value in values if values.count(value) > 1), None):
-                raise ValueError(f"the {kind} {twice} is listed twice")
+        _refuse_repeats("TODO", [todo.id for todo in self.todos])
         answered = {todo.id for todo in self.todos if todo.names}
         for todo in self.todos:
             if todo.part not in self.parts:
@@ -83,7 +96,19 @@ class Course(Settings):
                 raise ValueError(f"TODO {todo.id} needs {unknown[0]}, which is no TODO with names")
         if empty := sorted(set(self.parts) - {todo.part for todo in self.todos}):
             raise ValueError(f"the part {empty[0]} has no TODO")
+        if unknown := sorted(set(self.default_assignments) - set(self.assignments)):
+            raise ValueError(f"default_assignments lists {unknown[0]}, which is no assignment")
+        for assignment in self.assignments.values():
+            todos = [todo for todo in self.todos if todo.part in assignment.parts]
+            # An assignment is one notebook, in which a name can have only one meaning.
+            _refuse_repeats("function", [name for todo in todos for name in todo.names])
+            _refuse_unknown_bases(todos)
         return self
+
+    @property
+    def whole(self) -> "Course":
+        """The course with all its assignments, whatever has been selected."""
+        return self.selected_from or self
 
     @property
     def parts(self) -> list[str]:
@@ -101,6 +126,9 @@ class Course(Settings):
     def is_handout(self) -> bool:
         return (self.root / HANDOUT_DATA).is_dir()
 
+    def part(self, name: str) -> Part:
+        return Part(self.root, name)
+
     def todo(self, todo_id: str) -> Todo:
         for todo in self.todos:
             if todo.id == todo_id:
@@ -114,24 +142,73 @@ class Course(Settings):
         return found or [self.todo(wanted or "")]
 
     def names_behind(self, todo: Todo) -> list[str]:
-        """The answers that an item is scored on: its own, or those of the TODOs that it joins."""
-        return [*todo.names, *(name for need in todo.needs for name in self.todo(need).names)]
+        return [key.name for key in self.answers_behind(todo)]
 
-    def select(self, assignment: str | None) -> Self:
-        """The course cut down to one assignment; with None, the whole of it."""
+    def answers_behind(self, todo: Todo) -> list[AnswerKey]:
+        """The answers that an item is scored on: its own, or those of the TODOs that it joins."""
+        return [*todo.answers, *(key for need in todo.needs for key in self.todo(need).answers)]
+
+    def bases(self, todo: Todo) -> list[Todo]:
+        """The TODOs that this one builds on, directly or through others, in the course's order."""
+        found = set(todo.builds_on)
+        for earlier in reversed(self.todos):
+            if earlier.id in found:
+                found.update(earlier.builds_on)
+        return [earlier for earlier in self.todos if earlier.id in found]
+
+    def select(self, assignment: str | None) -> "Course":
+        """The course cut down to one assignment, or with "all" the whole of it.
+
+        None means the default assignments; a course that is already a selection stays as it is.
+        """
+        whole = self.whole
         if assignment is None:
-            return self
-        if assignment not in self.assignments:
-            known = ", ".join(self.assignments)
-            raise BadInput(f"there is no assignment {assignment}; choose from {known}")
-        chosen = self.assignments[assignment]
-        kept = {todo.id: todo for todo in self.todos if todo.part in chosen.parts}
-        todos = tuple(
-            todo.model_copy(update={"needs": tuple(n for n in todo.needs if n in kept)})
-            for todo in kept.values()
-        )
-        update = {"assignments": {assignment: chosen}, "todos": todos, "assignment": assignment}
+            if self.selected_from:
+                return self
+            return self.select_several(self.default_assignments or list(self.assignments))
+        if assignment in whole.assignments:
+            return self.select_several([assignment]).model_copy(update={"assignment": assignment})
+        if assignment == EVERYTHING:
+            return self.select_several(list(whole.assignments))
+        known = ", ".join(whole.assignments)
+        raise BadInput(f"there is no assignment {assignment}; choose from {known}, or all")
+
+    def select_several(self, names: Collection[str]) -> "Course":
+        whole = self.whole
+        assignments = {name: found for name, found in whole.assignments.items() if name in names}
+        parts = {part for assignment in assignments.values() for part in assignment.parts}
+        kept = {todo.id: todo for todo in whole.todos if todo.part in parts}
+        todos = []
+        for todo in kept.values():
+            needs = tuple(need for need in todo.needs if need in kept)
+            if todo.names or needs:  # an item with nothing left to join cannot be scored
+                todos.append(todo.model_copy(update={"needs": needs}))
+        update = {
+            "assignments": assignments,
+            "default_assignments": tuple(n for n in whole.default_assignments if n in assignments),
+            "todos": tuple(todos),
+            "assignment": None,
+            "selected_from": whole,
+        }
         return self.model_copy(update=update)
+
+
+def _refuse_repeats(kind: str, values: list[str]) -> None:
+    for value in values:
+        if values.count(value) > 1:
+            raise ValueError(f"the {kind} {value} is listed twice")
+
+
+def _refuse_unknown_bases(todos: list[Todo]) -> None:
+    earlier: set[str] = set()
+    for todo in todos:
+        if unknown := sorted(set(todo.builds_on) - earlier):
+            raise ValueError(
+                f"TODO {todo.id} builds on {unknown[0]}, "
+                "which is no earlier TODO with code in the same assignment"
+            )
+        if todo.names and not todo.written:
+            earlier.add(todo.id)
 
 
 def packaged_course() -> Path:

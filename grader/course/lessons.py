@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from grader.course.config import HANDOUT_DATA, Course
+from grader.course.config import Course
+from grader.course.part import HANDOUT_DATA
 from grader.errors import BadInput
 from grader.files import read_text
-from grader.worker.program import body_form
+from grader.protocol.program import body_form
 
 BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
 

@@ -13,7 +13,7 @@ from grader.intake.definitions import Definition, Finder
 from grader.intake.documents import Document
 from grader.intake.repair import Parser
 from grader.intake.text import RawCell
-from grader.worker.program import KIT_NAME, place
+from grader.protocol.program import KIT_NAME, place
 
 Found = dict[str, dict[str, Definition]]  # path -> name -> what the name is bound to there
 

@@ -10,7 +10,7 @@ from grader.course.config import Course
 from grader.course.lessons import stub_forms
 from grader.intake.documents import Document, ParsedCell
 from grader.intake.repair import Loss
-from grader.worker.program import Problem, body_form, is_blank, place
+from grader.protocol.program import Problem, body_form, is_blank, place
 
 MAX_IMPORT_CHAIN = 8
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from grader.intake.definitions import names_in, names_used, top_level
 from grader.intake.documents import Document
 from grader.intake.naming import LIBRARIES
-from grader.worker.program import Cell, place
+from grader.protocol.program import Cell, place
 
 Imports = dict[str, tuple[str, str]]  # a name -> the statement that imports it, and its place
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 
 from grader.intake.gather import KIT_FOLDERS
-from grader.worker.program import KIT_NAME
+from grader.protocol.program import KIT_NAME
 
 ROOT_PACKAGE = "submission"
 LIBRARIES = {*sys.stdlib_module_names, "torch", "numpy", "einops", "matplotlib", "sympy", "pytest"}

@@ -14,7 +14,7 @@ from grader.intake.documents import Document, ParsedCell, read_documents
 from grader.intake.gather import Gathered, gather, is_named_as_code
 from grader.intake.imports import library_imports, missing_imports
 from grader.intake.repair import Parser
-from grader.worker.program import KIT_NAME, Cell, Module, Program, place
+from grader.protocol.program import KIT_NAME, AnswerKey, Cell, Module, Program, place
 
 MAX_WARNINGS_OF_A_KIND = 10
 
@@ -62,7 +62,13 @@ def read_program(sources: Mapping[str, Path], course: Course) -> Program:
         *choices,
         *_capped(supplied),
     ]
-    return Program(modules, homes, importable, broken, tuple(warnings))
+    return Program(
+        modules,
+        {AnswerKey(finder.part_of[name], name): path for name, path in homes.items()},
+        importable,
+        {AnswerKey(finder.part_of[n.partition(".")[0]], n): found for n, found in broken.items()},
+        tuple(warnings),
+    )
 
 
 def started_answers(file: Path, course: Course) -> set[str]:
@@ -138,7 +144,7 @@ def _borrowed(
     homes: dict[str, str],
     part_of: dict[str, str],
     course: Course,
-) -> tuple[str, ...]:
+) -> tuple[AnswerKey, ...]:
     """The answers that a file uses and another holds. A library's, such as torch's relu, stays."""
     parts = {part_of[name] for name in own}
     if not _imports_everything(document):
@@ -152,7 +158,8 @@ def _borrowed(
         and part_of[name] in parts
         and (name not in own or own[name].kind in ("blank", "broken", "guarded"))
     }
-    return tuple(sorted(lacking & names_used(document))) if lacking else ()
+    used = sorted(lacking & names_used(document)) if lacking else []
+    return tuple(AnswerKey(part_of[name], name) for name in used)
 
 
 def _is_kit(cell: ParsedCell) -> bool:

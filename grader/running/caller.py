@@ -10,9 +10,9 @@ from grader.checks import expect
 from grader.checks.mismatch import Clue, Mismatch
 from grader.course.config import Course, Todo
 from grader.errors import GraderFault
+from grader.protocol import wire
 from grader.running.faults import Faulted
 from grader.running.workers import Worker
-from grader.worker import wire
 from grader.worker.calls import Reply
 
 ABSENT = Clue("absent")

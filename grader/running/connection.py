@@ -9,10 +9,10 @@ from typing import Any
 import psutil
 
 from grader.course.config import Limits
+from grader.protocol import wire
 from grader.results import Isolation
 from grader.running.faults import Faulted
 from grader.running.launcher import STARTUP_SECONDS, Launcher
-from grader.worker import wire
 from grader.worker.scratch import is_overfull
 
 TICK_SECONDS = 0.05

@@ -9,7 +9,8 @@ from pydantic import TypeAdapter
 
 from grader.checks.mismatch import Clue
 from grader.course.bank import GENERAL_MISTAKES, KnownAnswer, load_bank
-from grader.course.config import HANDOUT_DATA, Course
+from grader.course.config import Course
+from grader.course.part import HANDOUT_DATA
 from grader.running.caller import Caller
 from grader.running.suite import Outcome, Suite
 from grader.running.workers import LocalWorker

@@ -9,14 +9,15 @@ import torch
 from grader.course.config import Course, Todo
 from grader.course.lessons import stub_forms
 from grader.errors import BadInput
+from grader.protocol.program import AnswerKey
 from grader.results import CheckResult, Item, Submission
 from grader.running.caller import ABSENT, Caller
 from grader.running.diagnosis import Diagnoser
 from grader.running.faults import Faulted
 from grader.running.presence import Presence, presence
-from grader.running.scoring import score
 from grader.running.suite import Outcome, Suite, with_suite
 from grader.running.workers import Worker
+from grader.scoring import score
 
 T = TypeVar("T")
 
@@ -40,8 +41,9 @@ class Judge:
         caller = Caller(self.course, worker)
         by_file: dict[str | None, list[Todo]] = {}
         for todo in todos:
-            last_name = self.course.names_behind(todo)[-1].partition(".")[0]
-            by_file.setdefault(worker.program.homes.get(last_name), []).append(todo)
+            last = self.course.todo(todo.needs[-1]) if todo.needs else todo
+            key = AnswerKey(last.part, last.names[-1]).top_level
+            by_file.setdefault(worker.program.file_of_answer.get(key), []).append(todo)
         found: dict[str, Item] = {}
         for group in by_file.values():  # a fresh worker for each of the student's files
             try:
@@ -94,7 +96,7 @@ class Judge:
             id=todo.id,
             title=todo.title,
             status=present.status or ("failed" if failed else "passed"),
-            score=score(outcomes, todo.points),
+            score=score([_result(outcome) for outcome in outcomes], todo.points),
             max_score=todo.points,
             message=present.message,
             place=present.place,
@@ -133,6 +135,7 @@ def _result(outcome: Outcome) -> CheckResult:
         title=check.title,
         hidden=check.hidden,
         basic=check.basic,
+        weight=check.weight,
         status="passed" if outcome.passed else "failed" if outcome.ran else "not_run",
         advice="" if outcome.passed else check.advice,
         message=outcome.message,

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from grader.course.config import Todo
+from grader.protocol.wire import Reference, encode
 from grader.results import ItemStatus
 from grader.running.caller import Caller
 from grader.running.faults import Faulted
-from grader.worker.wire import Reference, encode
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def presence(caller: Caller, todo: Todo, stub_forms: dict[str, str]) -> Presence
 
 
 def _of_function(caller: Caller, todo: Todo, name: str, stub_form: str) -> Presence:
-    if problem := caller.worker.program.broken.get(name):
+    if problem := {k.name: v for k, v in caller.worker.program.broken.items()}.get(name):
         return Presence("failed", f"{name} has a syntax error: {problem.message}", problem.place)
     if caller.fault(todo):
         return Presence()

@@ -12,8 +12,8 @@ import torch
 from grader.checks import expect
 from grader.checks.mismatch import Mismatch
 from grader.errors import GraderFault
+from grader.protocol.wire import Reference
 from grader.running.caller import Caller
-from grader.worker.wire import Reference
 
 
 @dataclass(frozen=True)

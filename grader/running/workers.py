@@ -6,13 +6,13 @@ from dataclasses import astuple
 from typing import Protocol, get_args
 
 from grader.course.config import Limits
+from grader.protocol import wire
+from grader.protocol.program import Program
 from grader.results import Fault, Isolation
 from grader.running.connection import Connection, Ended, read_message
 from grader.running.faults import Faulted
 from grader.running.launcher import Launcher
-from grader.worker import wire
 from grader.worker.calls import Lookup, Reply, answer
-from grader.worker.program import Program
 
 # A call may take this many times its CPU limit on the clock, so a busy machine changes no score.
 WALL_CLOCK_FACTOR = 20
@@ -104,7 +104,7 @@ class RemoteWorker:
         self.isolation = self.connection.isolation
         start = {
             "modules": {path: astuple(module) for path, module in self.program.modules.items()},
-            "homes": self.program.homes,
+            "homes": [(*key, path) for key, path in self.program.file_of_answer.items()],
             "importable": self.program.importable,
             "skip": self.lost,
             "cautious": len(self.lost) >= CAUTIOUS_AFTER,

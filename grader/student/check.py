@@ -6,9 +6,9 @@ from grader.course.config import Course
 from grader.errors import BadInput, Unreadable
 from grader.files import shown
 from grader.intake import read_program
+from grader.protocol.program import Program
 from grader.results import Scores
 from grader.running.launcher import open_launcher
-from grader.worker.program import Program
 
 
 def find_tree(course: Course, tree: Path | None) -> Path:

@@ -25,7 +25,11 @@ def pack(course: Course, tree: Path | None, out: Path) -> tuple[list[str], Submi
         raise BadInput(f"there is nothing to pack: {error}") from None
     base = folders[0].parent
     # Any script may be a helper. A notebook is packed only if it holds an answer.
-    used = [p for p in program.modules if p in program.homes.values() or not p.endswith(".ipynb")]
+    used = [
+        p
+        for p in program.modules
+        if p in program.file_of_answer.values() or not p.endswith(".ipynb")
+    ]
     names = sorted({_file_holding(base, path) for path in used} - {""})
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:

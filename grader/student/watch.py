@@ -9,10 +9,10 @@ import watchfiles
 from grader.course.config import Course, Todo
 from grader.errors import Unreadable
 from grader.intake import digest
+from grader.protocol.program import Module, Program
 from grader.results import Item, Submission
 from grader.running.launcher import Launcher, open_launcher
 from grader.student.check import find_tree, read_tree
-from grader.worker.program import Module, Program
 
 if TYPE_CHECKING:
     from grader.running.judge import Judge
@@ -93,8 +93,8 @@ class _Rechecker:
 
     def _code_behind(self, program: Program, todo: Todo) -> object:
         """The files that hold its answers; if those may use other files, all the files."""
-        names = self.judge.course.names_behind(todo)
-        homes = [program.homes.get(name.partition(".")[0]) for name in names]
+        names = self.judge.course.answers_behind(todo)
+        homes = [program.file_of_answer.get(key.top_level) for key in names]
         modules = [program.modules[path] for path in dict.fromkeys(homes) if path]
         text = "".join(cell.source for module in modules for cell in module.cells)
         imports_ours = any(name.rpartition(".")[2] in text for name in program.importable)

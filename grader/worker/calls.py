@@ -13,7 +13,8 @@ from typing import Any
 
 import torch
 
-from grader.worker import wire
+from grader.protocol import wire
+from grader.protocol.program import KIT_NAME, is_blank, place
 from grader.worker.conditions import (
     OutOfTime,
     OutputFlood,
@@ -22,7 +23,6 @@ from grader.worker.conditions import (
     default_settings,
     traced_calls,
 )
-from grader.worker.program import KIT_NAME, is_blank, place
 
 # Gives what a top-level name holds in the student's code, or raises LookupError.
 Lookup = Callable[[str], Any]

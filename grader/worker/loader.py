@@ -10,9 +10,9 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from grader.protocol.program import KIT_NAME, Cell, Module, Program, place
 from grader.worker.calls import describe, fault_of, parse
 from grader.worker.conditions import captured_output, default_settings
-from grader.worker.program import KIT_NAME, Cell, Module, Program, place
 
 
 class _InertKit:
@@ -41,7 +41,9 @@ class Loader:
         self.running: str | None = None
 
     def lookup(self, name: str) -> Any:
-        return vars(self.load(self.program.homes[name]))[name]
+        return vars(self.load({k.name: v for k, v in self.program.file_of_answer.items()}[name]))[
+            name
+        ]
 
     def load(self, path: str) -> ModuleType:
         if path in self.loaded:
@@ -61,8 +63,8 @@ class Loader:
         with captured_output(), default_settings(seed=0):
             self._run(source, namespace)
         self._announce(outer)
-        for name in source.borrowed:
-            home = vars(self.load(self.program.homes[name]))
+        for key in source.borrowed:
+            name, home = key.name, vars(self.load(self.program.file_of_answer[key]))
             if name in home:
                 namespace[name] = home[name]
         return module

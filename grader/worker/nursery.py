@@ -20,7 +20,8 @@ import einops
 import numpy as np
 import torch
 
-from grader.worker import sandbox, wire
+from grader.protocol import wire
+from grader.worker import sandbox
 from grader.worker.calls import answer
 from grader.worker.scratch import remove_scratch
 from grader.worker.serve import enter_scratch, serve

@@ -8,10 +8,10 @@ from typing import Any, BinaryIO
 
 import torch
 
-from grader.worker import wire
+from grader.protocol import wire
+from grader.protocol.program import AnswerKey, Cell, Module, Program
 from grader.worker.calls import answer
 from grader.worker.loader import Loader
-from grader.worker.program import Cell, Module, Program
 
 
 def enter_scratch(scratch: Path) -> None:
@@ -34,10 +34,14 @@ def serve(channel: socket.socket, isolation: str) -> None:
     tell({"isolation": isolation, "pid": os.getpid()})
     start = wire.decode(_receive(incoming))
     modules = {
-        path: Module(name, tuple(Cell(*cell) for cell in cells), borrowed)
+        path: Module(
+            name, tuple(Cell(*cell) for cell in cells), tuple(AnswerKey(*b) for b in borrowed)
+        )
         for path, (name, cells, borrowed) in start["modules"].items()
     }
-    program = Program(modules, start["homes"], start["importable"])
+    program = Program(
+        modules, {AnswerKey(p, n): f for p, n, f in start["homes"]}, start["importable"]
+    )
     loader = Loader(program, tell, start["skip"], start["cautious"])
     sys.meta_path.insert(0, loader)
     while True:

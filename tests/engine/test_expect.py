@@ -7,8 +7,8 @@ import torch
 from grader.checks import expect
 from grader.checks.mismatch import Mismatch
 from grader.running.caller import Check
-from grader.running.scoring import score
 from grader.running.suite import Outcome
+from grader.scoring import score
 
 WANTED = np.array([[1.1, -2.0, 3.0], [4.0, 5.0, -6.0]])
 

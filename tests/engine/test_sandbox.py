@@ -17,10 +17,10 @@ import pytest
 from kit import BARE_RESHAPE, ROOT, grade_work, grader, item, only, part1, said, write_class
 
 from grader.course.bank import course_program
+from grader.protocol.wire import Reference, encode
 from grader.running import connection, launcher
 from grader.running.faults import Faulted
 from grader.running.workers import LocalWorker, RemoteWorker
-from grader.worker.wire import Reference, encode
 
 if sys.platform != "linux":
     pytest.skip("the sandbox is Linux's", allow_module_level=True)

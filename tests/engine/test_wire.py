@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
+from grader.protocol import wire
 from grader.running.faults import Faulted
 from grader.running.workers import _checked
-from grader.worker import wire
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 any_array = arrays.arrays(

@@ -10,15 +10,16 @@ from typing import Any
 import jinja2
 import tomlkit
 
-from grader.course.config import HANDOUT_DATA, Course
+from grader.course.config import Course
 from grader.course.lessons import stub
 from grader.course.notebooks import SEED_FILE, Files
+from grader.course.part import HANDOUT_DATA
 from grader.files import read_text
 
 ENGINE = Path(__file__).parents[2]
 # What each copy takes of the engine, and the libraries that this needs.
 JUDGE_CODE = (
-    "*.py", "checks/*.py", "course/*.py", "running/*.py", "worker/*.py",
+    "*.py", "checks/*.py", "course/*.py", "running/*.py", "worker/*.py", "protocol/*.py",
     "reports/__init__.py", "reports/console.py", "reports/terminal.py",
 )  # fmt: skip
 NOTEBOOK_CODE = (*JUDGE_CODE, "student/__init__.py", "student/notebook.py")

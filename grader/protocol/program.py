@@ -2,9 +2,22 @@
 
 import ast
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 # The name under which a released notebook reaches the kit. In a worker it does nothing.
 KIT_NAME = "drills"
+
+
+class AnswerKey(NamedTuple):
+    """Which answer is meant: a function, a class or a method, in one part of the course."""
+
+    part: str
+    name: str  # as in course.toml: "relu", "RMSNorm" or "SelfAttention.forward"
+
+    @property
+    def top_level(self) -> "AnswerKey":
+        """The name that a file binds: for a method, its class."""
+        return AnswerKey(self.part, self.name.partition(".")[0])
 
 
 @dataclass(frozen=True)
@@ -21,7 +34,7 @@ class Module:
 
     name: str  # its __name__: dotted for a script, so that relative imports work
     cells: tuple[Cell, ...]
-    borrowed: tuple[str, ...] = ()  # answers that it uses, but that another file holds
+    borrowed: tuple[AnswerKey, ...] = ()  # answers that it uses, but that another file holds
 
 
 @dataclass(frozen=True)
@@ -33,10 +46,12 @@ class Problem:
 @dataclass(frozen=True)
 class Program:
     modules: dict[str, Module]  # by path
-    homes: dict[str, str]  # an answer's top-level name -> the path of the module that holds it
+    file_of_answer: dict[AnswerKey, str]  # by top-level name: the path of the module that holds it
     importable: dict[str, str] = field(default_factory=dict)  # dotted import name -> path
-    broken: dict[str, Problem] = field(default_factory=dict)  # answers lost to a syntax error
-    warnings: tuple[str, ...] = ()
+    broken: dict[AnswerKey, Problem] = field(default_factory=dict)  # lost to a syntax error
+    warnings: tuple[str, ...] = ()  # for the student
+    flags: tuple[str, ...] = ()  # for the instructor
+    code: dict[AnswerKey, str] = field(default_factory=dict)  # each answer as it was written
 
 
 def place(label: str, line: int) -> str:
