@@ -10,7 +10,6 @@ ItemStatus = Literal[
     "passed", "failed", "not_started", "missing", "timeout", "crashed", "grader_error",
     "written",  # a written answer is there, and its points come from staff
 ]  # fmt: skip
-Layout = Literal["single", "class", "canvas", "moodle", "nbgrader"]
 Fault = Literal[
     "cpu_time", "waiting", "budget", "exit", "signal", "memory", "output", "disk", "result_size",
     "protocol",
@@ -38,6 +37,20 @@ class CheckResult(Record):
     """What differed. If the check is hidden, this, `place` and `printed` are for staff only."""
     place: str = ""
     printed: str = ""
+    dropped: bool = False
+    """The policy dropped it, so failing it costs nothing."""
+
+
+class Adjustment(Record):
+    """A change that the policy made to an item, for the whole class."""
+
+    kind: Literal["drop", "points", "give"]
+    """A check was dropped, the item's points were changed, or everyone was given them."""
+    check: str = ""
+    """The title of the dropped check."""
+    reason: str
+    score_before: float
+    max_score_before: float
 
 
 class Item(Record):
@@ -65,22 +78,33 @@ class Item(Record):
     code: str = ""
     """The student's code that was graded; for a written answer, its text."""
     tests: list[CheckResult] = []
+    adjustments: list[Adjustment] = []
+    """In the order applied. `score` and `max_score` are as the last one left them."""
 
 
 class Override(Record):
-    """A score that the instructor set by hand, in the policy file."""
+    """A score that staff set by hand. The mark of a written answer is one too."""
 
     todo: str | None = None
     """Null when it sets the final score."""
     score: float
     reason: str
+    """The reason or the marker's comment, which the student sees. A mark may have none."""
+    source: Literal["policy", "marks", "formgrader"] = "policy"
+
+
+class Comment(Record):
+    """What staff wrote to the student about an item, without setting its score."""
+
+    todo: str
+    text: str
 
 
 class Submission(Record):
     """One student's work."""
 
     student: str
-    """The entry's name, Canvas's user id or Moodle's participant id."""
+    """The entry's name, or the id that the site's download gives."""
     name: str = ""
     status: Literal["graded", "unreadable", "not_submitted", "grader_error"]
     reason: str = ""
@@ -89,12 +113,17 @@ class Submission(Record):
     """The sum of the items, before any penalty or override."""
     penalty: float = 0
     """Points taken off for lateness."""
+    penalty_reason: str = ""
+    """How the penalty was worked out, such as "2 days late, at 10% a day"."""
     overrides: list[Override] = []
+    comments: list[Comment] = []
+    unmarked: list[str] = []
+    """The written answers that await a mark. While there are any, `score` is only a minimum."""
     score: float | None = None
     """The final score. Null, never 0, when the work could not be graded and has no override."""
     max_score: float
     submitted_at: datetime | None = None
-    """Has no zone only if it is from Moodle's worksheet and there is no policy to give one."""
+    """Has no zone only if the site gave none and there is no policy to give one."""
     due: datetime | None = None
     """This student's deadline, with any extension."""
     late: bool = False
@@ -107,15 +136,22 @@ class Submission(Record):
     """A hash of the work, by which a regrade tells new work from new checks."""
     feedback: str = ""
     """The student's page, relative to scores.json."""
+    staff_page: str = ""
+    """The page that shows staff the code and the hidden checks, relative to scores.json."""
     warnings: list[str] = []
     """Choices made in reading the work. The student sees these."""
     flags: list[str] = []
-    """Doubts for the instructor to settle. The student does not see these."""
+    """Notes for staff. The student does not see these."""
     items: list[Item] = []
+
+    def override_of(self, todo: str | None) -> Override | None:
+        """The score set by hand for an item or, with None, for the whole submission."""
+        return next((override for override in self.overrides if override.todo == todo), None)
 
     def points(self, item: Item) -> float:
         """What an item counts for: its score, unless an override replaces that."""
-        return next((each.score for each in self.overrides if each.todo == item.id), item.score)
+        override = self.override_of(item.id)
+        return override.score if override else item.score
 
 
 class Skip(Record):
@@ -131,14 +167,18 @@ class Scores(Record):
     """The contents of scores.json."""
 
     schema_version: Literal[1] = 1
+    version: str = ""
+    """The grader's version."""
     course: str = ""
     assignment: str | None = None
-    """Null when the whole course was graded."""
+    """Null when several assignments were graded together."""
+    assignments: list[str] = []
+    """Every assignment that was graded."""
     isolation: Isolation
     """The weakest confinement that any of these submissions ran under."""
-    layout: Layout = "single"
-    """What the source was recognised as."""
+    layout: str = "single"
+    """What the source was recognised as: "single", "class", or a site such as "canvas"."""
     flags: list[str] = []
-    """Doubts for the instructor that concern no one submission."""
+    """Notes for staff that concern no one submission."""
     skipped: list[Skip] = []
     submissions: list[Submission] = Field(default_factory=list)

@@ -1,9 +1,10 @@
-"""From the results of a TODO's checks to its points."""
+"""From the results of a TODO's checks to its points, and the same steps in words."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from grader.results import CheckResult
+from grader.results import Adjustment, CheckResult, Item, Submission
 
 SHARE_WHILE_WRONG = 0.25
 SHARE_FOR_BASICS = 0.5
@@ -13,15 +14,101 @@ def score(checks: Sequence[CheckResult], points: float) -> float:
     """At most a quarter until every basic check passes. Then half, and the rest by the others."""
     basics = [check for check in checks if check.basic]
     details = [check for check in checks if not check.basic]
-    if checks and all(check.status == "passed" for check in checks):
+    if _all_pass(checks):
         return points
-    if basics and all(check.status == "passed" for check in basics):
+    if _all_pass(basics):
         share = SHARE_FOR_BASICS + (1 - SHARE_FOR_BASICS) * _passed_share(details)
     else:
         share = SHARE_WHILE_WRONG * _passed_share(basics)
-    return math.floor(points * share * 100 + 1e-9) / 100  # down, so never up to full marks
+    return round_down(points * share)
+
+
+def round_down(points: float) -> float:
+    """To a hundredth. Down, so that a wrong answer is never rounded up to full marks."""
+    return math.floor(points * 100 + 1e-9) / 100
+
+
+def _all_pass(checks: Sequence[CheckResult]) -> bool:
+    return bool(checks) and all(check.status == "passed" for check in checks)
 
 
 def _passed_share(checks: Sequence[CheckResult]) -> float:
     total = sum(check.weight for check in checks)
     return sum(check.weight for check in checks if check.status == "passed") / (total or 1)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line of how the points came about. Students may read it."""
+
+    text: str
+    score: float | None
+    """The points after this step. None while a written answer awaits its mark."""
+    max_score: float
+
+
+def item_steps(submission: Submission, item: Item) -> list[Step]:
+    """From an item's checks to what it counts for. The last step has `submission.points(item)`."""
+    # Each adjustment records the points that the step before it ended on.
+    results = [(change.score_before, change.max_score_before) for change in item.adjustments]
+    results.append((item.score, item.max_score))
+    texts = [_describe_checks(item), *map(_describe_adjustment, item.adjustments)]
+    steps = [Step(text, *result) for text, result in zip(texts, results, strict=True)]
+    if override := submission.override_of(item.id):
+        steps.append(
+            Step(f"Marked by staff. {override.reason}".strip(), override.score, item.max_score)
+        )
+    elif item.id in submission.unmarked:
+        steps.append(Step("Not marked yet.", None, item.max_score))
+    return steps
+
+
+def total_steps(submission: Submission) -> list[Step]:
+    """From the items to the final score. The last step has `submission.score`."""
+    most = submission.max_score
+    steps = []
+    if submission.raw_score is not None:
+        earned = round(sum(submission.points(item) for item in submission.items), 2)
+        text = "The points of all TODOs."
+        if submission.unmarked:
+            text = f"The points so far. Not marked yet: TODO {', '.join(submission.unmarked)}."
+        steps.append(Step(text, earned, most))
+        if submission.penalty:
+            text = f"{submission.penalty:g} taken off: {submission.penalty_reason or 'late'}."
+            steps.append(Step(text, round(earned - submission.penalty, 2), most))
+    if final := submission.override_of(None):
+        steps.append(Step(f"Staff set the final score. {final.reason}", final.score, most))
+    return steps
+
+
+def _describe_checks(item: Item) -> str:
+    if item.status == "written":
+        return "A written answer gets its points from staff."
+    if item.status in ("not_started", "missing") or not item.tests:
+        return "There was no answer to check."
+    basics = [check for check in item.tests if check.basic]
+    details = [check for check in item.tests if not check.basic]
+    if _all_pass(item.tests):
+        return "Every check passed."
+    if _all_pass(basics):
+        return (
+            f"Every basic check passed, which earns {SHARE_FOR_BASICS:.0%} of the points. "
+            f"The other checks share the rest, and {_count_passed(details)} passed."
+        )
+    return (
+        f"Of the basic checks, {_count_passed(basics)} passed. Until all do, they share "
+        f"{SHARE_WHILE_WRONG:.0%} of the points and the other checks earn nothing."
+    )
+
+
+def _count_passed(checks: Sequence[CheckResult]) -> str:
+    return f"{sum(check.status == 'passed' for check in checks)} of {len(checks)}"
+
+
+def _describe_adjustment(change: Adjustment) -> str:
+    what = {
+        "drop": f'The check "{change.check}" was dropped.',
+        "points": "The points for this TODO were changed.",
+        "give": "Everyone was given the points.",
+    }
+    return f"{what[change.kind]} {change.reason}"

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.results import Layout
+Layout = str
 
 CODE = (".py", ".ipynb")
 # Browsers and mail programs add these to a name.

@@ -11,7 +11,9 @@ from pathlib import Path
 from grader.classroom.labels import Label, without_repeat_mark
 from grader.course.config import Course
 from grader.intake import started_answers
-from grader.results import Layout, Skip
+from grader.results import Skip
+
+Layout = str
 
 
 @dataclass
