@@ -1,22 +1,23 @@
-"""The lessons in solutions/, and the stubs that are left when their answers are taken out."""
+"""The lessons of a course, and the stubs that are left when their answers are taken out."""
 
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
-from grader.course.config import Course
-from grader.course.part import HANDOUT_DATA
+from grader.course.config import Course, Todo
 from grader.errors import BadInput
 from grader.files import read_text
-from grader.protocol.program import body_form
+from grader.protocol.program import AnswerKey
+from grader.protocol.stubs import DefinitionNode, form, named_definitions
 
 BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
+WRITTEN_PROMPT = "Write your answer here."
 
 
 @dataclass(frozen=True)
-class Answer:
+class MarkedRegion:
     """The lines from one BEGIN marker to its END marker, both included, counted from 1."""
 
     todo: str
@@ -24,60 +25,105 @@ class Answer:
     last: int
 
 
-def solution_path(course: Course, part: str) -> Path:
-    return course.root / "solutions" / f"{part}.py"
-
-
 def solution(course: Course, part: str) -> str:
-    return read_text(solution_path(course, part))
+    return read_text(course.part(part).solution_path)
 
 
 def solutions(course: Course) -> dict[str, str]:
     return {part: solution(course, part) for part in course.parts}
 
 
-def functions(source: str) -> dict[str, ast.FunctionDef]:
-    """Top-level functions and methods, under the names that course.toml uses."""
-    found: dict[str, ast.FunctionDef] = {}
-    for node in ast.parse(source).body:
-        prefix, members = (
-            (f"{node.name}.", node.body) if isinstance(node, ast.ClassDef) else ("", [node])
-        )
-        found |= {prefix + each.name: each for each in members if isinstance(each, ast.FunctionDef)}
-    return found
+def definitions(source: str) -> dict[str, DefinitionNode]:
+    """The top-level functions and classes of `source`, and the methods of those classes."""
+    return named_definitions(ast.parse(source).body)
 
 
-def answers(course: Course, part: str) -> list[Answer]:
-    path = solution_path(course, part)
-    source = read_text(path)
+def marked_regions(course: Course, part: str) -> list[MarkedRegion]:
+    """Where a lesson's answers are, from top to bottom. Raises BadInput if one is misplaced."""
+    path = course.part(part).solution_path
+    return _marked_regions(path, read_text(path), _todos_of(course, part))
+
+
+def stub(course: Course, part: str) -> str:
+    """The file that a student starts from."""
+    if course.is_handout:
+        return read_text(course.part(part).handout_stub_path)
+    path = course.part(part).solution_path
+    return _without_answers(path, read_text(path), _todos_of(course, part))
+
+
+def stub_lines(todo: Todo) -> list[str]:
+    """What replaces one marked region in a stub, before it is indented."""
+    if todo.written:
+        # A raw string, so that the backslashes of a formula stay as they are typed.
+        comment = f"# TODO {todo.id}: write your answer between the quotes."
+        return [comment, 'return r"""', WRITTEN_PROMPT, '"""']
+    return [todo_comment(todo.id), f'raise NotImplementedError("TODO {todo.id}")']
+
+
+def todo_comment(todo_id: str) -> str:
+    return f"# TODO {todo_id}: replace the next line with your code."
+
+
+def stub_forms(course: Course) -> dict[AnswerKey, str]:
+    """For each answer, the form by which `is_blank` knows its untouched stub."""
+    forms = {part: _forms(stub(course, part)) for part in course.parts}
+    return {key: forms[key.part][key.name] for todo in course.todos for key in todo.answers}
+
+
+def _todos_of(course: Course, part: str) -> tuple[Todo, ...]:
+    return tuple(todo for todo in course.todos if todo.part == part)
+
+
+# Every submission needs the stubs. The caches are keyed by text, so an edit is seen at once.
+@lru_cache(maxsize=256)
+def _forms(source: str) -> dict[str, str]:
+    return {name: form(node) for name, node in definitions(source).items()}
+
+
+@lru_cache(maxsize=256)
+def _without_answers(path: Path, source: str, todos: tuple[Todo, ...]) -> str:
+    todo_by_id = {todo.id: todo for todo in todos}
+    lines = source.split("\n")
+    for region in reversed(_marked_regions(path, source, todos)):
+        indent = lines[region.first - 1].partition("#")[0]
+        replacement = [indent + line for line in stub_lines(todo_by_id[region.todo])]
+        lines[region.first - 1 : region.last] = replacement
+    return "\n".join(lines)
+
+
+def _marked_regions(path: Path, source: str, todos: tuple[Todo, ...]) -> list[MarkedRegion]:
     try:
-        defined = functions(source)
+        defined = definitions(source)
     except SyntaxError as error:
         raise BadInput(
             f"{path}:{error.lineno}: a solution must be valid Python: {error.msg}"
         ) from None
-    owners = {name: todo.id for todo in course.todos if todo.part == part for name in todo.names}
-    found, answered = [], set()
-    for first, last in _marked_regions(path, source):
-        inside = [
-            name for name, node in defined.items() if node.lineno < first <= (node.end_lineno or 0)
+    todo_of_name = {name: todo.id for todo in todos for name in todo.names}
+    regions, answered = [], set()
+    for first, last in _marker_pairs(path, source):
+        around = [
+            name
+            for name, node in defined.items()
+            if name in todo_of_name and node.lineno < first <= (node.end_lineno or 0)
         ]
-        if not inside or inside[0] not in owners:
+        if not around:
             raise BadInput(
-                f"{path}:{first}: an answer must be inside a TODO's function; "
-                "add the function to `names` in course.toml, or remove the markers"
+                f"{path}:{first}: an answer must be inside a TODO's function or class; "
+                "add its name to `names` in course.toml, or remove the markers"
             )
-        answered.add(inside[0])
-        found.append(Answer(owners[inside[0]], first, last))
-    if unmarked := [name for name in owners if name not in answered]:
+        innermost = around[-1]
+        answered.add(innermost)
+        regions.append(MarkedRegion(todo_of_name[innermost], first, last))
+    if unmarked := [name for name in todo_of_name if name not in answered]:
         raise BadInput(
-            f"{path}: TODO {owners[unmarked[0]]} needs a marked answer; "
+            f"{path}: TODO {todo_of_name[unmarked[0]]} needs a marked answer; "
             f"define {unmarked[0]}, with its answer between {BEGIN} and {END}"
         )
-    return found
+    return regions
 
 
-def _marked_regions(path: Path, source: str) -> Iterator[tuple[int, int]]:
+def _marker_pairs(path: Path, source: str) -> Iterator[tuple[int, int]]:
     def unbalanced(line: int, fix: str) -> BadInput:
         return BadInput(f"{path}:{line}: solution markers must come in pairs; {fix}")
 
@@ -96,32 +142,17 @@ def _marked_regions(path: Path, source: str) -> Iterator[tuple[int, int]]:
         raise unbalanced(opened, f"add {END} below this answer")
 
 
-def todo_comment(todo: str) -> str:
-    return f"# TODO {todo}: replace the next line with your code."
+# These go once their last users have moved to the names above.
+answers = marked_regions
 
 
-def stub(course: Course, part: str) -> str:
-    """The file that a student starts from."""
-    if course.is_handout:
-        return read_text(course.root / HANDOUT_DATA / "stubs" / f"{part}.py")
-    lines = solution(course, part).split("\n")
-    for answer in reversed(answers(course, part)):
-        indent = lines[answer.first - 1].partition("#")[0]
-        lines[answer.first - 1 : answer.last] = [
-            indent + todo_comment(answer.todo),
-            f'{indent}raise NotImplementedError("TODO {answer.todo}")',
-        ]
-    return "\n".join(lines)
+def functions(source: str) -> dict[str, DefinitionNode]:
+    return {n: d for n, d in definitions(source).items() if not isinstance(d, ast.ClassDef)}
 
 
-def stub_forms(course: Course) -> dict[str, str]:
-    """For each answer's name, the form by which `is_blank` knows its untouched stub."""
-    forms: dict[str, str] = {}
-    for part in course.parts:
-        forms |= _forms(stub(course, part))
-    return {name: forms[name] for name in course.names}
+def solution_path(course: Course, part: str) -> Path:
+    return course.part(part).solution_path
 
 
-@cache
-def _forms(source: str) -> dict[str, str]:
-    return {name: body_form(node) for name, node in functions(source).items()}
+def stub_forms_by_name(course: Course) -> dict[str, str]:
+    return {key.name: stub_form for key, stub_form in stub_forms(course).items()}

@@ -7,10 +7,12 @@ from functools import lru_cache
 from typing import Literal
 
 from grader.course.config import Course
-from grader.course.lessons import stub_forms
+from grader.course.lessons import stub_forms_by_name as stub_forms
 from grader.intake.documents import Document, ParsedCell
 from grader.intake.repair import Loss
-from grader.protocol.program import Problem, body_form, is_blank, place
+from grader.protocol.program import Problem, place
+from grader.protocol.stubs import form as body_form
+from grader.protocol.stubs import is_blank
 
 MAX_IMPORT_CHAIN = 8
 

@@ -1,6 +1,5 @@
 """A submission as the worker receives it: runnable source, and where each answer is."""
 
-import ast
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -56,24 +55,3 @@ class Program:
 
 def place(label: str, line: int) -> str:
     return f"{label}, line {line}" if ", cell " in label else f"{label}:{line}"
-
-
-def body_form(function: ast.FunctionDef) -> str:
-    """What a function does, whatever its layout, comments, docstring and placeholders."""
-    return ";".join(ast.dump(node) for node in function.body if not _is_placeholder(node))
-
-
-def is_blank(function: ast.FunctionDef, stub_form: str) -> bool:
-    """Whether the student has added nothing to the stub whose `body_form` is `stub_form`."""
-    return body_form(function) in ("", stub_form)
-
-
-def _is_placeholder(node: ast.stmt) -> bool:
-    match node:
-        case ast.Pass() | ast.Expr(value=ast.Constant()) | ast.Return(value=None):
-            return True
-        case ast.Return(value=ast.Constant(value=None)):
-            return True
-        case ast.Raise(exc=ast.Name(id=name) | ast.Call(func=ast.Name(id=name))):
-            return name == "NotImplementedError"
-    return False

@@ -7,7 +7,7 @@ from typing import TypeVar
 import torch
 
 from grader.course.config import Course, Todo
-from grader.course.lessons import stub_forms
+from grader.course.lessons import stub_forms_by_name
 from grader.errors import BadInput
 from grader.protocol.program import AnswerKey
 from grader.results import CheckResult, Item, Submission
@@ -30,7 +30,7 @@ def with_judge(course: Course, work: Callable[["Judge"], T]) -> T:
 class Judge:
     def __init__(self, course: Course, suite: Suite) -> None:
         self.course, self.suite = course, suite
-        self.stub_forms = stub_forms(course)
+        self.stub_forms = stub_forms_by_name(course)
         self.diagnoser = Diagnoser(course, suite)
 
     def grade(

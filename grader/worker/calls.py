@@ -14,7 +14,8 @@ from typing import Any
 import torch
 
 from grader.protocol import wire
-from grader.protocol.program import KIT_NAME, is_blank, place
+from grader.protocol.program import KIT_NAME, place
+from grader.protocol.stubs import is_blank
 from grader.worker.conditions import (
     OutOfTime,
     OutputFlood,
