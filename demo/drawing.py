@@ -1,10 +1,13 @@
 """The look that all the figures share."""
 
 from pathlib import Path
+from typing import cast
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+from .answers import Unfinished
 
 # From Okabe and Ito's palette, which stays distinct under colour blindness.
 BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
@@ -12,9 +15,15 @@ RED, PINK = "#D55E00", "#CC79A7"
 INK, GREY, FAINT = "#222222", "#666666", "#C8C8C8"
 
 
-def canvas(title: str, width: float, height: float) -> Figure:
+class Canvas(Figure):
+    """A figure that remembers the first unfinished work that one of its panels waits for."""
+
+    waiting_for: Unfinished | None = None
+
+
+def canvas(title: str, width: float, height: float) -> Canvas:
     layout = ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.1)
-    figure = Figure(figsize=(width, height), layout=layout, facecolor="white")
+    figure = Canvas(figsize=(width, height), layout=layout, facecolor="white")
     figure.suptitle(title, fontsize=14, fontweight="bold", color=INK)
     return figure
 
@@ -41,6 +50,13 @@ def notice(axes: Axes, text: str) -> None:
     axes.set(xticks=[], yticks=[], facecolor="#F3F3F3")
     axes.spines[:].set_visible(False)
     axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color=GREY)
+
+
+def wait_for(axes: Axes, work: Unfinished) -> None:
+    """Fill a panel that cannot be drawn until `work` is done."""
+    notice(axes, f"Waiting for {work}")
+    figure = cast(Canvas, axes.figure)
+    figure.waiting_for = figure.waiting_for or work
 
 
 def save(figure: Figure, path: Path) -> None:
