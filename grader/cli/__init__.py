@@ -2,31 +2,26 @@
 
 import gc
 import os
+import pkgutil
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import NoReturn
 
 import click
 
+from grader import __version__
 from grader.errors import BadInput
 from grader.reports.console import complain
 
-# A student's handout carries only the first of these modules.
-COMMANDS = {
-    "student": ["check", "watch", "hint", "reset", "submit"],
-    "grade": ["grade"],
-    "release": ["release"],
-    "authoring": ["verify", "generate", "new", "init"],
-}
-
 
 def _group() -> click.Group:
+    """Every command that a module of this folder defines. A handout has only the student's."""
     group = click.Group("grader", help="Check, grade and release the exercises of a course.")
-    for module, names in COMMANDS.items():
-        if find_spec(f"{__name__}.{module}"):
-            for name in names:
-                group.add_command(getattr(import_module(f"{__name__}.{module}"), name))
+    click.version_option(__version__, message="grader %(version)s")(group)
+    for module in pkgutil.iter_modules(__path__):
+        for value in vars(import_module(f"{__name__}.{module.name}")).values():
+            if isinstance(value, click.Command):
+                group.add_command(value)
     return group
 
 

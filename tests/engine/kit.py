@@ -1,4 +1,4 @@
-"""What several test files share: the real course, work made from its solutions, and the command."""
+"""What several test files share: the frozen course, work made from it, and the command."""
 
 import os
 import shutil
@@ -7,19 +7,18 @@ import sys
 import textwrap
 from pathlib import Path
 
-from grader.authoring.exercises import generate
 from grader.course.config import Limits, load_course
-from grader.course.lessons import solution_path
 from grader.running.batch import Job, grade_all
 
-ROOT = Path(__file__).parents[2]
-COURSE = load_course(ROOT)
+ROOT = Path(__file__).parents[2]  # of the project
+FROZEN = Path(__file__).parent / "course"
+COURSE = load_course(FROZEN)
 RIGHT = "return x.flatten(2).mT"
 BARE_RESHAPE = "return x.reshape(len(x), -1, x.shape[1])"
 
 
 def solution(part):
-    return solution_path(COURSE, part).read_text(encoding="utf-8")
+    return COURSE.part(part).solution_path.read_text(encoding="utf-8")
 
 
 def part1(body=RIGHT, before="", after=""):
@@ -31,8 +30,8 @@ def part1(body=RIGHT, before="", after=""):
 
 def only(*parts, **limits):
     """The course cut down to these parts, with tighter limits so that faults are quick."""
-    whole = COURSE.assignments["warmup"].model_copy(update={"parts": parts})
-    update = {"assignments": {"warmup": whole}, "limits": Limits(**limits)}
+    warmup = COURSE.assignments["warmup"].model_copy(update={"parts": parts})
+    update = {"assignments": {"warmup": warmup}, "limits": Limits(**limits)}
     return COURSE.model_copy(update=update).select("warmup")
 
 
@@ -48,19 +47,18 @@ def write_class(folder, work):
 
 def grade_work(course, folder, work, **options):
     batch = grade_all(course, write_class(folder, work), **options)
-    return {each.student: each for each in batch.submissions}
+    return {submission.student: submission for submission in batch.submissions}
 
 
 def item(submission, todo):
-    return next(each for each in submission.items if each.id == todo)
+    return next(found for found in submission.items if found.id == todo)
 
 
 def copy_course(folder):
-    """A course to edit, with fresh stubs whatever has been typed into our own exercises/."""
-    for name in "solutions", "tests/public", "tests/hidden", "tests/bank":
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copy(ROOT / "course.toml", folder)
-    generate(load_course(folder))
+    """A copy of the frozen course, to edit or to write into."""
+    left_by_runs = shutil.ignore_patterns("__pycache__", "build", ".*_cache")
+    shutil.copytree(FROZEN, folder, ignore=left_by_runs, dirs_exist_ok=True)
+    shutil.copy(ROOT / "constraints.txt", folder)
     return folder
 
 
@@ -74,7 +72,7 @@ def command(*args):
     return [sys.executable, "-m", "grader", *map(str, args)]
 
 
-def grader(*args, cwd=ROOT, **env):
+def grader(*args, cwd=FROZEN, **env):
     options = {"capture_output": True, "encoding": "utf-8", "timeout": 300}
     return subprocess.run(command(*args), cwd=cwd, env=os.environ | env, **options)
 

@@ -1,0 +1,1 @@
+"""The frozen course's one picture."""

@@ -1,0 +1,1 @@
+"""Checks that students receive. They must not spell any answer."""
