@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader.authoring.spelled import AnswerFinder
+from grader.authoring.answer_search import AnswerSearch
 from grader.course.bank import GENERAL_MISTAKES, KnownAnswer, bank_path
 from grader.course.config import Course, Todo
 from grader.course.lessons import solution_path, stub
@@ -73,7 +73,7 @@ def _lacks_teaching(course: Course, todo: Todo, known: list[KnownAnswer]) -> Ite
 
 
 def _spelled_answers(course: Course, bank: list[KnownAnswer]) -> Iterator[Flaw]:
-    finder = AnswerFinder(course)
+    finder = AnswerSearch(course)
     files = [*(course.root / "tests" / "public").rglob("*.py"), *course.root.glob("demo/**/*.py")]
     # Each text with its file, and with the line that it starts on where that is known.
     texts: list[tuple[Path, str, int | None]] = [(path, read_text(path), 1) for path in files]

@@ -8,8 +8,8 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 
+from grader.authoring.answer_search import AnswerSearch
 from grader.authoring.release.bundles import read_files
-from grader.authoring.spelled import AnswerFinder
 from grader.course.bank import load_bank
 from grader.course.config import Course
 from grader.course.lessons import answers, solution
@@ -26,7 +26,7 @@ MIN_ANSWER, MIN_BODY = 25, 120
 
 def refuse_leaks(course: Course, files: Files) -> None:
     """`course` is the whole course: answers to an assignment not yet released are secret too."""
-    finder, code, seed = AnswerFinder(course), dict(_secret_code(course)), _seed_pattern(course)
+    finder, code, seed = AnswerSearch(course), dict(_secret_code(course)), _seed_pattern(course)
     searched: set[str] = set()
     for name, text in _texts(files):
         found = ["a private folder's file"] if PRIVATE_PATH.search(name) else []
