@@ -1,5 +1,7 @@
-"""Thin renderers of the result record.
+"""The result record, shown to people.
 
 Terminal:  `terminal` for a student and `summary` for an instructor, both through `console`.
-Files:     `pages` fills the HTML templates, with figures from `overview`; `gradescope` is its JSON.
+Feedback:  `feedback` chooses what a student may read. `pages` gives it as HTML, `plain_text` as
+           text, `attachments` in the format of the student's upload, and `gradescope` as JSON.
+Staff:     `pages` also fills each student's staff page, and the class report from `overview`.
 """

@@ -1,9 +1,9 @@
 """Text for a terminal: wrapped, coloured only where that helps, and safe whatever it holds."""
 
+import re
 import shutil
 import sys
 import textwrap
-import unicodedata
 from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
@@ -21,6 +21,11 @@ def console(stream: TextIO | None = None) -> "Console":
 
 def say(text: str = "", style: str = "", indent: int = 0) -> None:
     _write(sys.stdout, _wrapped(text, indent), style)
+
+
+def show_code(code: str, indent: int = 0) -> None:
+    """Like `say`, but no line is wrapped."""
+    _write(sys.stdout, textwrap.indent(code, " " * indent), "")
 
 
 def warn(text: str) -> None:
@@ -42,20 +47,26 @@ def isolation_notice(isolation: str) -> str:
     return notices.get(isolation, "")
 
 
+def without_controls(text: str) -> str:
+    """Students' text may hold escape sequences, which would act on the reader's terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "", text.expandtabs(4))
+
+
 def _wrapped(text: str, indent: int) -> str:
     width = min(shutil.get_terminal_size().columns, MAX_WIDTH) if sys.stdout.isatty() else 80
     lines = []
     for line in text.split("\n"):
         margin = " " * (indent + len(line) - len(line.lstrip(" ")))
-        wrapper = textwrap.TextWrapper(max(width, 40), margin, margin, break_on_hyphens=False)
-        wrapper.break_long_words = False  # a path must stay whole to be copied
+        # A path must stay whole to be copied.
+        wrapper = textwrap.TextWrapper(
+            max(width, 40), margin, margin, break_long_words=False, break_on_hyphens=False
+        )
         lines.append(wrapper.fill(line.lstrip(" ")))
     return "\n".join(lines)
 
 
 def _write(stream: TextIO, text: str, style: str) -> None:
-    # Students' text may hold escape sequences, which would act on the reader's terminal.
-    text = "".join(c for c in text if c == "\n" or unicodedata.category(c) != "Cc")
+    text = without_controls(text)
     encoding = stream.encoding or "utf-8"
     if not encoding.lower().startswith("utf"):
         text = text.translate(ASCII_FORMS)

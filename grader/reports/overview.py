@@ -3,61 +3,93 @@
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from grader.reports.feedback import is_provisional, scored_items, verdict
+from grader.reports.words import is_waiting
 from grader.results import Item, Scores, Skip, Submission
 
-# The most pressing first.
-FAILED, UNREADABLE, DOUBT, STOPPED, MISSING, ZERO, ABSENT = _HEADINGS = (
-    "The grader failed",
-    "Could not be read",
-    "For you to settle",
-    "Hung or crashed",
-    "Answers not found",
-    "Earned nothing",
-    "Not submitted",
-)
+GRADER_FAILED = "The grader failed"
+UNREADABLE = "Could not be read"
+FLAGGED = "For you to settle"
+UNMARKED = "Not marked yet"
+STOPPED = "Hung or crashed"
+MISSING = "Answers not found"
+ZERO = "Earned nothing"
+ABSENT = "Not submitted"
+MOST_PRESSING_FIRST = (GRADER_FAILED, UNREADABLE, FLAGGED, UNMARKED, STOPPED, MISSING, ZERO, ABSENT)
+
+
+@dataclass
+class Mistake:
+    todo: str
+    name: str
+    advice: str
+    students: list[Submission] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Mistake:
-    item: Item
-    """One of the items that show it."""
-    students: int
+class TodoRate:
+    id: str
+    title: str
+    percent: int  # of the graded students, who passed it or, if it is a written one, answered it
+    is_written: bool
+
+
+@dataclass(frozen=True)
+class TodoCell:
+    """One student's result for one TODO, in the table of students."""
+
+    score: float | None = None
+    style: str = ""
+    tooltip: str = ""
 
 
 def attention(scores: Scores) -> dict[str, list[tuple[Submission, str]]]:
-    """Under each heading that applies, the students and what is the matter."""
-    groups: dict[str, list[tuple[Submission, str]]] = {heading: [] for heading in _HEADINGS}
-    for each in scores.submissions:
-        for heading, matter in _matters(each):
-            groups[heading].append((each, matter))
-    return {heading: group for heading, group in groups.items() if group}
+    """Under each heading that applies, the students and the reason for each."""
+    groups = defaultdict(list)
+    for submission in scores.submissions:
+        for heading, reason in _reasons_for_attention(submission):
+            groups[heading].append((submission, reason))
+    return {heading: groups[heading] for heading in MOST_PRESSING_FIRST if heading in groups}
 
 
-def _matters(each: Submission) -> Iterator[tuple[str, str]]:
-    def ids(*statuses: str) -> str:
-        return ", ".join(item.id for item in each.items if item.status in statuses)
-
-    if each.flags:
-        yield DOUBT, " ".join(each.flags)
-    if each.status == "grader_error":
-        yield FAILED, each.reason
-    elif any(override.todo is None for override in each.overrides):
+def _reasons_for_attention(submission: Submission) -> Iterator[tuple[str, str]]:
+    if submission.flags:
+        yield FLAGGED, " ".join(submission.flags)
+    if is_provisional(submission):
+        yield UNMARKED, f"TODO {', '.join(submission.unmarked)}"
+    if submission.status == "grader_error":
+        yield GRADER_FAILED, submission.reason
+    elif submission.override_of(None):
         return  # the instructor has dealt with it
-    elif each.status == "unreadable":
-        yield UNREADABLE, each.reason
-    elif each.status == "not_submitted":
+    elif submission.status == "unreadable":
+        yield UNREADABLE, submission.reason
+    elif submission.status == "not_submitted":
         yield ABSENT, ""
     else:
-        # How the work was read is often why it earned so little.
-        cause = f". First warning: {each.warnings[0]}" if each.warnings else ""
-        if stopped := ids("timeout", "crashed"):
-            yield STOPPED, f"TODO {stopped}"
-        if missing := ids("missing"):
-            yield MISSING, f"TODO {missing}{cause}"
-        if each.raw_score == 0 and not stopped and not missing:
-            yield ZERO, ("no answer is right" if ids("failed") else "nothing was started") + cause
+        yield from _reasons_in_items(submission)
+
+
+def _reasons_in_items(submission: Submission) -> Iterator[tuple[str, str]]:
+    def ids_with(*statuses: str) -> str:
+        return ", ".join(
+            item.id
+            for item in submission.items
+            if item.status in statuses and not submission.override_of(item.id)
+        )
+
+    # How the work was read is often why it earned so little.
+    cause = f". First warning: {submission.warnings[0]}" if submission.warnings else ""
+    stopped, missing = ids_with("timeout", "crashed"), ids_with("missing")
+    if stopped:
+        yield STOPPED, f"TODO {stopped}"
+    if missing:
+        yield MISSING, f"TODO {missing}{cause}"
+    earned = sum(submission.points(item) for item in submission.items)
+    if earned == 0 and not (stopped or missing or submission.unmarked):
+        reason = "no answer is right" if ids_with("failed") else "nothing was started"
+        yield ZERO, reason + cause
 
 
 def doubtful_skips(scores: Scores) -> list[Skip]:
@@ -66,7 +98,7 @@ def doubtful_skips(scores: Scores) -> list[Skip]:
 
 
 def final_scores(scores: Scores) -> list[float]:
-    return [each.score for each in scores.submissions if each.score is not None]
+    return [submission.score for submission in scores.submissions if submission.score is not None]
 
 
 def median(scores: Scores) -> float | None:
@@ -77,27 +109,53 @@ def median(scores: Scores) -> float | None:
 def distribution(scores: Scores) -> list[int]:
     """How many final scores lie in each tenth of the maximum; full marks count in the last."""
     tenths = Counter(
-        min(9, int(round(10 * each.score / each.max_score, 6)))
-        for each in scores.submissions
-        if each.score is not None
+        min(9, int(round(10 * submission.score / submission.max_score, 6)))
+        for submission in scores.submissions
+        if submission.score is not None
     )
     return [tenths[tenth] for tenth in range(10)]
 
 
-def items_by_todo(scores: Scores) -> dict[str, list[Item]]:
-    items = defaultdict(list)
-    for each in scores.submissions:
-        for item in each.items if each.status == "graded" else []:
-            items[item.id].append(item)
-    return items
+def todo_rates(scores: Scores) -> list[TodoRate]:
+    items_by_todo = defaultdict(list)
+    for _, item in _graded_items(scores):
+        items_by_todo[item.id].append(item)
+    rates = []
+    for todo, items in items_by_todo.items():
+        statuses = Counter(item.status for item in items)
+        percent = round(100 * (statuses["passed"] + statuses["written"]) / len(items))
+        rates.append(TodoRate(todo, items[0].title, percent, statuses["written"] > 0))
+    return rates
+
+
+def todo_cells(submission: Submission, todos: list[TodoRate]) -> list[TodoCell]:
+    cells = {}
+    for item in scored_items(submission):
+        words, style = verdict(submission, item)
+        score = None if item.id in submission.unmarked else submission.points(item)
+        tooltip = item.mistake if item.mistake and style == "failed" else words
+        cells[item.id] = TodoCell(score, style, f"{item.id}: {tooltip}")
+    return [cells.get(todo.id, TodoCell()) for todo in todos]
+
+
+def is_overridden(submission: Submission) -> bool:
+    """Whether staff have replaced a score. To mark a written answer replaces none."""
+    written = {item.id for item in submission.items if item.status == "written"}
+    return any(override.todo not in written for override in submission.overrides)
 
 
 def mistakes(scores: Scores) -> list[Mistake]:
-    """The named mistakes, commonest first."""
-    alike = defaultdict(list)
-    for items in items_by_todo(scores).values():
-        for item in items:
-            if item.mistake:
-                alike[item.id, item.mistake].append(item)
-    found = [Mistake(items[0], len(items)) for items in alike.values()]
-    return sorted(found, key=lambda mistake: -mistake.students)
+    """Every named mistake, commonest first. It counts in the TODO where it was made, only."""
+    found: dict[tuple[str, str], Mistake] = {}
+    for submission, item in _graded_items(scores):
+        if item.mistake and item.status != "passed" and not is_waiting(item):
+            new = Mistake(item.id, item.mistake, item.advice)
+            found.setdefault((item.id, item.mistake), new).students.append(submission)
+    return sorted(found.values(), key=lambda mistake: -len(mistake.students))
+
+
+def _graded_items(scores: Scores) -> Iterator[tuple[Submission, Item]]:
+    for submission in scores.submissions:
+        if submission.status == "graded":
+            for item in submission.items:
+                yield submission, item

@@ -1,59 +1,49 @@
-"""The two self-contained HTML pages: a student's feedback, and the class report."""
+"""The self-contained HTML pages: a student's feedback, their staff page, and the class report."""
 
-from datetime import datetime
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from grader.reports import overview
-from grader.results import CheckResult, Scores, Submission
-
-STATUS_WORDS = {
-    "passed": "Passed",
-    "failed": "Not right",
-    "not_started": "Not started",
-    "missing": "Not found",
-    "timeout": "Ran too long",
-    "crashed": "Crashed",
-    "grader_error": "Grader failed",
-    "graded": "Graded",
-    "unreadable": "Unreadable",
-    "not_submitted": "Not submitted",
-}
+from grader.reports.feedback import feedback_for, is_provisional, item_feedback, out_of
+from grader.reports.words import STATUS_WORDS as STATUS_WORDS
+from grader.reports.words import points as points
+from grader.reports.words import todo_list
+from grader.results import Scores, Submission
 
 
 def feedback_page(submission: Submission, scores: Scores) -> str:
-    template = _templates().get_template("feedback.html")
-    return template.render(each=submission, scores=scores)
+    return _render("feedback.html", feedback=feedback_for(submission, scores))
+
+
+def staff_page(submission: Submission, scores: Scores) -> str:
+    """The graded code and every check. It shows hidden inputs, so it is never for students."""
+    return _render(
+        "staff.html",
+        submission=submission,
+        feedback=feedback_for(submission, scores),
+        items=[(item, item_feedback(submission, item)) for item in submission.items],
+    )
 
 
 def class_report(scores: Scores) -> str:
-    template = _templates().get_template("report.html")
-    return template.render(
+    return _render(
+        "report.html",
         scores=scores,
         finals=overview.final_scores(scores),
         median=overview.median(scores),
         attention=overview.attention(scores),
         doubtful_skips=overview.doubtful_skips(scores),
         distribution=overview.distribution(scores),
-        todos=overview.items_by_todo(scores),
+        todos=overview.todo_rates(scores),
         mistakes=overview.mistakes(scores),
+        provisional=sum(map(is_provisional, scores.submissions)),
+        todo_cells=overview.todo_cells,
     )
 
 
-def points(value: float | None) -> str:
-    return "-" if value is None else f"{round(value, 2):g}"
-
-
-def _worth_listing(failed: list[CheckResult]) -> list[CheckResult]:
-    """While ordinary values are wrong, the other checks fail for that reason and only confuse."""
-    first_to_mend = [check for check in failed if check.basic] or failed
-    distinct = {(c.title, c.hidden or c.message): c for c in first_to_mend}
-    return list(distinct.values())
-
-
-def _moment(value: datetime) -> str:
-    return f"{value.day} {value:%b %Y, %H:%M %Z}".strip()
+def _render(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(**values)
 
 
 @cache
@@ -66,6 +56,8 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(points=points, moment=_moment, words=STATUS_WORDS.__getitem__)
-    environment.filters.update(worth_listing=_worth_listing)
+    environment.filters.update(
+        points=points, out_of=out_of, todo_list=todo_list, words=STATUS_WORDS.__getitem__
+    )
+    environment.tests.update(provisional=is_provisional, overridden=overview.is_overridden)
     return environment

@@ -1,0 +1,59 @@
+"""Feedback in the format of the student's upload, since Canvas gives it that file's name."""
+
+import io
+import json
+import tarfile
+import zipfile
+
+from grader.reports.feedback import feedback_for
+from grader.reports.pages import feedback_page
+from grader.reports.plain_text import as_markdown, as_text, feedback_blocks
+from grader.results import Scores, Submission
+
+PAGE_NAME = "feedback.html"
+
+
+def feedback_as(file_name: str, submission: Submission, scores: Scores) -> bytes:
+    """Content that opens under `file_name`. A suffix that is not known here gets plain text."""
+    suffix = file_name.rpartition(".")[2].lower()
+    if suffix in ("html", "htm", "zip", "tar", "gz", "tgz", "bz2", "xz"):
+        return _holding_page(suffix, feedback_page(submission, scores).encode(errors="replace"))
+    blocks = feedback_blocks(feedback_for(submission, scores))
+    if suffix == "ipynb":
+        text = _notebook(as_markdown(blocks))
+    elif suffix == "md":
+        text = as_markdown(blocks)
+    elif suffix == "py":
+        text = _comments(as_text(blocks))
+    else:
+        text = as_text(blocks)
+    return text.encode(errors="replace")
+
+
+def _holding_page(suffix: str, page: bytes) -> bytes:
+    """The page itself, or an archive with the page in it."""
+    if suffix in ("html", "htm"):
+        return page
+    buffer = io.BytesIO()
+    if suffix == "zip":
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr(PAGE_NAME, page)
+    else:
+        compression = {"tgz": "gz"}.get(suffix, suffix)
+        entry = tarfile.TarInfo(PAGE_NAME)
+        entry.size = len(page)
+        with tarfile.open(fileobj=buffer, mode=f"w:{compression}") as tar:  # type: ignore[call-overload]
+            tar.addfile(entry, io.BytesIO(page))
+    return buffer.getvalue()
+
+
+def _notebook(markdown: str) -> str:
+    cell = {"cell_type": "markdown", "metadata": {}, "source": markdown.splitlines(keepends=True)}
+    notebook = {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [cell]}
+    return json.dumps(notebook, indent=1)
+
+
+def _comments(text: str) -> str:
+    # Python takes "coding: x" in the first two lines as the encoding, so no name may be there.
+    lines = ["This file is feedback on your work. It holds no code.", "", *text.splitlines()]
+    return "".join(f"# {line}".rstrip() + "\n" for line in lines)

@@ -1,0 +1,206 @@
+"""What a student may read of their result. Every form of feedback is drawn from these records.
+
+They have no field for what a hidden check saw or for a flag, so no template can show one.
+"""
+
+from dataclasses import dataclass
+
+from grader.reports.words import (
+    BLANK,
+    DONE,
+    STATUS_WORDS,
+    dependency_note,
+    is_waiting,
+    moment,
+    points,
+    todo_list,
+)
+from grader.results import CheckResult, Item, Scores, Submission
+from grader.scoring import Step, item_steps, total_steps
+
+
+@dataclass(frozen=True)
+class FailedCheck:
+    title: str
+    hidden: bool
+    advice: str
+    message: str
+    printed: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What the checks found wrong with an answer."""
+
+    place: str
+    message: str
+    advice: str
+    checks: list[FailedCheck]
+
+
+@dataclass(frozen=True)
+class ItemFeedback:
+    id: str
+    title: str
+    verdict: str
+    style: str  # the CSS class that colours the verdict
+    score: str  # such as "2.5 / 5"
+    has_full_marks: bool
+    note: str  # on the other TODOs that it depends on
+    written_answer: str
+    comments: list[str]
+    failure: Failure | None
+    steps: list[Step]
+
+    @property
+    def needs_explaining(self) -> bool:
+        """False for a plain pass or a plain blank, where the verdict says it all."""
+        has_text = self.note or self.written_answer or self.comments
+        return bool(has_text or self.failure or len(self.steps) > 1)
+
+
+@dataclass(frozen=True)
+class Feedback:
+    course: str
+    name: str
+    score: str
+    timing: str
+    is_late: bool
+    notices: list[str]  # why there is no score, or why it is not final
+    comments: list[str]  # those that belong to none of the items
+    warnings: list[str]
+    items: list[ItemFeedback]
+    steps: list[Step]
+
+
+def feedback_for(submission: Submission, scores: Scores) -> Feedback:
+    items = scored_items(submission)
+    item_ids = {item.id for item in items}
+    return Feedback(
+        course=" · ".join(filter(None, [scores.course, scores.assignment])),
+        name=submission.name or submission.student,
+        score=_final_score(submission),
+        timing=_timing(submission),
+        is_late=submission.late,
+        notices=notices(submission),
+        comments=[
+            f"TODO {comment.todo}: {comment.text}"
+            for comment in submission.comments
+            if comment.todo not in item_ids
+        ],
+        warnings=submission.warnings,
+        items=[item_feedback(submission, item) for item in items],
+        steps=total_steps(submission),
+    )
+
+
+def scored_items(submission: Submission) -> list[Item]:
+    """The submission's items, unless the grader failed and they count for nothing."""
+    is_scored = submission.status == "graded" or submission.raw_score is not None
+    return submission.items if is_scored else []
+
+
+def item_feedback(submission: Submission, item: Item) -> ItemFeedback:
+    steps = item_steps(submission, item)
+    earned = steps[-1].score
+    words, style = verdict(submission, item)
+    return ItemFeedback(
+        id=item.id,
+        title=item.title,
+        verdict=words,
+        style=style,
+        score=out_of(earned, item.max_score),
+        has_full_marks=earned is not None and earned >= item.max_score,
+        note=dependency_note(item),
+        written_answer=item.code if item.status == "written" else "",
+        comments=[comment.text for comment in submission.comments if comment.todo == item.id],
+        failure=_failure(item) if submission.status == "graded" else None,
+        steps=steps,
+    )
+
+
+def verdict(submission: Submission, item: Item) -> tuple[str, str]:
+    """An item's result in a word or two, and its CSS class. A decision of staff comes first."""
+    if override := submission.override_of(item.id):
+        return "Marked by staff", "passed" if override.score >= item.max_score else "marked"
+    if item.max_score == 0:
+        return "Not counted", "not_started"
+    if item.status != "passed" and any(change.kind == "give" for change in item.adjustments):
+        return "Given to all", "passed"
+    if item.id in submission.unmarked:
+        return "Not marked yet", "unmarked"
+    if item.status == "written":
+        return STATUS_WORDS["written"], "marked"
+    return STATUS_WORDS[item.status], item.status
+
+
+def notices(submission: Submission) -> list[str]:
+    found = []
+    if submission.status == "grader_error":  # its reason may quote a hidden check
+        found.append("The grader failed on this work, through no fault of yours.")
+    elif submission.status == "unreadable":
+        found.append(f"This work could not be read: {submission.reason.rstrip('.')}.")
+    elif submission.status == "not_submitted":
+        found.append("No work was found for you.")
+    if submission.score is None:
+        found.append("Please contact your instructor.")
+    if is_provisional(submission):
+        found.append(
+            f"Staff have not marked {todo_list(submission.unmarked)} yet, so the score may rise."
+        )
+    return found
+
+
+def is_provisional(submission: Submission) -> bool:
+    """Whether a mark that is still to come could raise the score."""
+    return bool(submission.unmarked) and submission.override_of(None) is None
+
+
+def out_of(score: float | None, max_score: float) -> str:
+    return f"{points(score)} / {points(max_score)}"
+
+
+def _final_score(submission: Submission) -> str:
+    if submission.score is None:
+        return "No score"
+    score = out_of(submission.score, submission.max_score)
+    return f"{score} so far" if is_provisional(submission) else score
+
+
+def _timing(submission: Submission) -> str:
+    sentences = []
+    if submission.submitted_at:
+        sentences.append(f"Handed in {moment(submission.submitted_at)}.")
+    if submission.due:
+        sentences.append(f"Due {moment(submission.due)}.")
+    return " ".join(sentences)
+
+
+def _failure(item: Item) -> Failure | None:
+    if item.status in DONE or is_waiting(item):
+        return None
+    checks = [] if item.status in BLANK else _checks_to_mend(item)
+    if not (item.message or item.advice or checks):
+        return None
+    shown = [_failed_check(item, check) for check in checks]
+    return Failure(item.place, item.message, item.advice, shown)
+
+
+def _checks_to_mend(item: Item) -> list[CheckResult]:
+    """While ordinary values are wrong, the other checks fail for that reason and only confuse."""
+    failed = [check for check in item.tests if check.status == "failed" and not check.dropped]
+    failed = [check for check in failed if check.basic] or failed
+    distinct = {}
+    for check in failed:
+        distinct[check.title, check.hidden, "" if check.hidden else check.message] = check
+    return list(distinct.values())
+
+
+def _failed_check(item: Item, check: CheckResult) -> FailedCheck:
+    """Leaves out what the item already says, and what a student must not see."""
+    advice = "" if check.advice == item.advice else check.advice
+    # With the reference standing in, even a public check may have seen the reference's values.
+    if check.hidden or item.assumed_right:
+        return FailedCheck(check.title, check.hidden, advice, message="", printed="")
+    message = "" if check.message == item.message else check.message
+    return FailedCheck(check.title, check.hidden, advice, message, check.printed)

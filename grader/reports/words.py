@@ -1,0 +1,59 @@
+"""Words and number formats that every output shares, so that they all say the same thing."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from grader.results import Item
+
+STATUS_WORDS = {
+    "passed": "Passed",
+    "failed": "Not right",
+    "not_started": "Not started",
+    "missing": "Not found",
+    "timeout": "Ran too long",
+    "crashed": "Crashed",
+    "written": "Written",
+    "grader_error": "Grader failed",
+    "graded": "Graded",
+    "unreadable": "Unreadable",
+    "not_submitted": "Not submitted",
+}
+DONE = ("passed", "written")
+BLANK = ("not_started", "missing")
+
+
+def points(value: float | None) -> str:
+    return "-" if value is None else f"{round(value, 2):g}"
+
+
+def moment(value: datetime) -> str:
+    return f"{value.day} {value:%b %Y, %H:%M %Z}".strip()
+
+
+def todo_list(ids: Sequence[str]) -> str:
+    """Such as "TODO 3.2", or "TODOs 3.1, 3.2 and 3.3"."""
+    if len(ids) == 1:
+        return f"TODO {ids[0]}"
+    return f"TODOs {', '.join(ids[:-1])} and {ids[-1]}"
+
+
+def is_waiting(item: Item) -> bool:
+    """Whether another TODO is to blame, so that this item's own failure would only mislead."""
+    if item.status in DONE or item.assumed_right:
+        return False
+    # A blank TODO has no message. An item that joins blank TODOs has one.
+    is_untouched = item.status == "not_started" and not item.message
+    return bool(item.blocked_by) and not is_untouched
+
+
+def dependency_note(item: Item) -> str:
+    """What other TODOs have to do with this item's result. Empty if nothing."""
+    if item.assumed_right:
+        bases = todo_list(item.assumed_right)
+        return (
+            f"This builds on {bases}, which did not pass. So that one mistake costs only once, "
+            f"it was graded with a right version of {bases} in place of yours."
+        )
+    if is_waiting(item):
+        return f"This depends on {todo_list(item.blocked_by)}. Put that right first."
+    return ""
