@@ -3,7 +3,7 @@
 They have no field for what a hidden check saw or for a flag, so no template can show one.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from grader.reports.words import (
     BLANK,
@@ -102,6 +102,8 @@ def scored_items(submission: Submission) -> list[Item]:
 
 def item_feedback(submission: Submission, item: Item) -> ItemFeedback:
     steps = item_steps(submission, item)
+    if item.status == "written":  # no check ran, so the first step's 0 would mislead
+        steps[0] = replace(steps[0], score=None)
     earned = steps[-1].score
     words, style = verdict(submission, item)
     return ItemFeedback(
