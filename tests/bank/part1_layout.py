@@ -2,26 +2,31 @@
 
 
 # %% 1.1 right merge-then-swap
+# H and W are neighbours already, so they can be merged before the channels move.
 def flatten_native(x):
     return x.flatten(start_dim=2).transpose(1, 2).contiguous()
 
 
 # %% 1.1 right copy-then-view
+# `view` needs the values to lie in order in memory, and `contiguous` puts them so.
 def flatten_native(x):
     return torch.movedim(x, 1, 3).contiguous().view(len(x), -1, x.size(1))
 
 
 # %% 1.1 right stacked-channels
+# Each channel becomes one column of the result.
 def flatten_native(x):
     return torch.stack([plane.flatten(1) for plane in x.unbind(1)], dim=-1)
 
 
 # %% 1.1 right joined-rows
+# The tokens are the image's rows, one after another.
 def flatten_native(x):
     return torch.cat([row.mT for row in x.unbind(2)], dim=1)
 
 
 # %% 1.1 right index-arithmetic
+# Token t is the pixel in row t // W and column t % W, so indexing can fetch it.
 def flatten_native(x):
     B, C, H, W = x.shape
     tokens = torch.arange(H * W)
@@ -217,16 +222,19 @@ def flatten_native(x):
 
 
 # %% 1.2 right long-names
+# An axis can have any name, and longer ones document the code.
 def flatten_einops(x):
     return einops.rearrange(x, "batch channel row column -> batch (row column) channel")
 
 
 # %% 1.2 right ellipsis
+# `...` stands for any number of axes, so this also works for sound or video.
 def flatten_einops(x):
     return einops.rearrange(x, "b c ... -> b (...) c")
 
 
 # %% 1.2 right layer
+# The same pattern as a layer, which can go inside nn.Sequential.
 def flatten_einops(x):
     from einops.layers.torch import Rearrange
 
@@ -234,12 +242,14 @@ def flatten_einops(x):
 
 
 # %% 1.2 right pack
+# `pack` merges the axes at the `*`, and also returns what is needed to undo that.
 def flatten_einops(x):
     tokens, _ = einops.pack([einops.rearrange(x, "b c h w -> b h w c")], "b * c")
     return tokens
 
 
 # %% 1.2 right repeat
+# With no new axis on the right, `repeat` only rearranges.
 def flatten_einops(x):
     return einops.repeat(x, "b c h w -> b (h w) c")
 

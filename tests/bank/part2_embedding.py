@@ -2,6 +2,7 @@
 
 
 # %% 2.1 right no-grad
+# Under no_grad, a parameter may be changed in place.
 def embed_official(input_ids, vocab_size, hidden_dim):
     emb_layer = nn.Embedding(vocab_size, hidden_dim)
     with torch.no_grad():
@@ -10,6 +11,7 @@ def embed_official(input_ids, vocab_size, hidden_dim):
 
 
 # %% 2.1 right scaled-default
+# The default weight has a std of 1, so a tenth of it has a std of 0.1.
 def embed_official(input_ids, vocab_size, hidden_dim):
     emb_layer = nn.Embedding(vocab_size, hidden_dim)
     emb_layer.weight.data /= 10
@@ -17,6 +19,7 @@ def embed_official(input_ids, vocab_size, hidden_dim):
 
 
 # %% 2.1 right new-parameter
+# Assigning an nn.Parameter to a layer replaces its weight, which stays trainable.
 def embed_official(input_ids, vocab_size, hidden_dim):
     emb_layer = nn.Embedding(vocab_size, hidden_dim)
     emb_layer.weight = nn.Parameter(torch.randn(vocab_size, hidden_dim) / 10)
@@ -24,12 +27,14 @@ def embed_official(input_ids, vocab_size, hidden_dim):
 
 
 # %% 2.1 right from-a-table
+# `from_pretrained` wraps a table of your own. The False keeps it from being frozen.
 def embed_official(input_ids, vocab_size, hidden_dim):
     emb_layer = nn.Embedding.from_pretrained(0.1 * torch.randn(vocab_size, hidden_dim), False)
     return emb_layer, emb_layer(input_ids)
 
 
 # %% 2.1 right sparse-gradient
+# With sparse=True, the gradient stores only the rows that were looked up.
 def embed_official(input_ids, vocab_size, hidden_dim):
     emb_layer = nn.Embedding(vocab_size, hidden_dim, sparse=True)
     nn.init.normal_(emb_layer.weight, std=0.1)
@@ -243,21 +248,25 @@ def embed_official(input_ids, vocab_size, hidden_dim):
 
 
 # %% 2.2 right index-select
+# `index_select` takes a flat list of ids, so the batch's shape is put back after it.
 def embed_manual(emb_layer, input_ids):
     return emb_layer.weight.index_select(0, input_ids.flatten()).unflatten(0, input_ids.shape)
 
 
 # %% 2.2 right one-hot
+# A lookup is a product with one-hot rows: an embedding is a linear layer, done cheaply.
 def embed_manual(emb_layer, input_ids):
     return F.one_hot(input_ids, len(emb_layer.weight)).to(emb_layer.weight) @ emb_layer.weight
 
 
 # %% 2.2 right take-along
+# `take_along_dim` broadcasts the table over the batch, and the ids over the features.
 def embed_manual(emb_layer, input_ids):
     return torch.take_along_dim(emb_layer.weight[None], input_ids[..., None], dim=1)
 
 
 # %% 2.2 right filled-buffer
+# Autograd follows assignment into a new tensor, so a loop keeps the gradient too.
 def embed_manual(emb_layer, input_ids):
     out = emb_layer.weight.new_empty(*input_ids.shape, emb_layer.embedding_dim)
     for b, ids in enumerate(input_ids):

@@ -2,6 +2,7 @@
 
 
 # %% 3.1 right plain
+# The mask can be saved as booleans, since backward casts it.
 class LinearReLUFunction(LinearReLUFunction):
     @staticmethod
     def forward(ctx, x, weight, bias):
@@ -11,6 +12,7 @@ class LinearReLUFunction(LinearReLUFunction):
 
 
 # %% 3.1 right bool-mask
+# The linear layer is one matrix product, and ReLU is a clamp at 0.
 class LinearReLUFunction(LinearReLUFunction):
     @staticmethod
     def forward(ctx, x, weight, bias):
@@ -20,6 +22,7 @@ class LinearReLUFunction(LinearReLUFunction):
 
 
 # %% 3.1 right mask-from-output
+# The output is positive exactly where z is, so its sign is the mask.
 class LinearReLUFunction(LinearReLUFunction):
     @staticmethod
     def forward(ctx, x, weight, bias):
@@ -29,6 +32,7 @@ class LinearReLUFunction(LinearReLUFunction):
 
 
 # %% 3.1 right broadcast-sum
+# A matrix product is a broadcast product, summed over the shared axis.
 class LinearReLUFunction(LinearReLUFunction):
     @staticmethod
     def forward(ctx, x, weight, bias):
@@ -38,6 +42,7 @@ class LinearReLUFunction(LinearReLUFunction):
 
 
 # %% 3.1 right saves-copies
+# ReLU is the mean of z and |z|. Saving copies is right too, but costs memory.
 class LinearReLUFunction(LinearReLUFunction):
     @staticmethod
     def forward(ctx, x, weight, bias):
@@ -247,21 +252,25 @@ class LinearReLUFunction(LinearReLUFunction):
 
 
 # %% 3.2 right where
+# Choosing between the gradient and 0 does what multiplying by the mask does.
 def relu_backward(grad_output, mask):
     return torch.where(mask > 0, grad_output, 0.0)
 
 
 # %% 3.2 right masked-fill
+# `masked_fill` gives a copy, with 0 wherever the unit was off.
 def relu_backward(grad_output, mask):
     return grad_output.masked_fill(mask == 0, 0)
 
 
 # %% 3.2 right in-place-on-a-copy
+# An in-place operation is safe on a tensor that is your own copy.
 def relu_backward(grad_output, mask):
     return mask.clone().mul_(grad_output)
 
 
 # %% 3.2 right subtracts-the-rest
+# What gets through is the whole gradient less the part that is stopped.
 def relu_backward(grad_output, mask):
     return grad_output - grad_output * (1 - mask)
 
@@ -402,23 +411,27 @@ def relu_backward(grad_output, mask):
 
 
 # %% 3.3 right turned-products
+# (A @ B).T is B.T @ A.T, so each product can be written the other way round.
 def linear_backward(grad_z, x, weight):
     return (weight.T @ grad_z.T).T, (x.T @ grad_z).T, grad_z.T.sum(-1)
 
 
 # %% 3.3 right broadcast-sums
+# Each gradient sums over the one axis that its tensor does not have.
 def linear_backward(grad_z, x, weight):
     spread = grad_z[:, :, None]
     return (spread * weight).sum(1), (spread * x[:, None]).sum(0), grad_z.sum(0)
 
 
 # %% 3.3 right bias-as-a-weight
+# A bias is the weight of an input that is always 1, so one product gives both.
 def linear_backward(grad_z, x, weight):
     both = grad_z.T @ F.pad(x, (0, 1), value=1)
     return F.linear(grad_z, weight.T), both[:, :-1], both[:, -1]
 
 
 # %% 3.3 right outer-products
+# Each sample adds one outer product to the weight's gradient.
 def linear_backward(grad_z, x, weight):
     return grad_z.mm(weight), sum(map(torch.outer, grad_z, x)), sum(grad_z)
 

@@ -2,6 +2,7 @@
 
 
 # %% 4.1 right times-the-gate
+# ReLU is z times its own derivative, a gate of 0 or 1.
 def relu(z):
     return z * (z > 0)
 
@@ -11,6 +12,7 @@ def relu_derivative(z):
 
 
 # %% 4.1 right clip-and-step
+# The derivative is the step function. Its second argument is the value at 0.
 def relu(z):
     return z.clip(min=0)
 
@@ -20,6 +22,7 @@ def relu_derivative(z):
 
 
 # %% 4.1 right assigns-to-a-copy
+# Assigning through a mask works, on a copy, which leaves the caller's z alone.
 def relu(z):
     out = z.copy()
     out[z < 0] = 0
@@ -31,6 +34,7 @@ def relu_derivative(z):
 
 
 # %% 4.1 right one-by-one
+# `np.vectorize` applies a function of one number to each value. It is a slow loop.
 def relu(z):
     return np.vectorize(lambda v: max(v, 0.0), otypes=[float])(z)
 
@@ -237,6 +241,7 @@ def relu(z):
 
 
 # %% 4.2 right log-domain
+# `logaddexp` gives log(1 + exp(-z)) without ever forming the large number.
 def sigmoid(z):
     return np.exp(-np.logaddexp(0, -z))
 
@@ -246,6 +251,7 @@ def sigmoid_derivative(z):
 
 
 # %% 4.2 right through-tanh
+# The sigmoid is tanh, shifted and scaled, and tanh never overflows.
 def sigmoid(z):
     return (np.tanh(0.5 * z) + 1) / 2
 
@@ -255,17 +261,20 @@ def sigmoid_derivative(z):
 
 
 # %% 4.2 right never-a-positive-exponent
+# exp overflows only upwards, so this keeps both exponents at 0 or below.
 def sigmoid(z):
     return np.exp(np.minimum(z, 0)) / (1 + np.exp(-abs(z)))
 
 
 # %% 4.2 right overflow-allowed
+# 1 / inf is 0, which is right here, so it is enough to turn the warning off.
 def sigmoid(z):
     with np.errstate(over="ignore"):
         return 1 / (1 + np.exp(-z))
 
 
 # %% 4.2 right narrow-clip
+# Beyond 30 the sigmoid is within 1e-13 of 0 or 1, so little is lost by clipping there.
 def sigmoid(z):
     return 1 / (1 + np.exp(-z.clip(-30, 30)))
 
@@ -465,6 +474,7 @@ def sigmoid_derivative(z):
 
 
 # %% 4.3 right clipped-fraction
+# The definition with one exponential, clipped where tanh is already -1 or 1.
 def tanh(z):
     e = np.exp(2 * z.clip(-50, 50))
     return (e - 1) / (e + 1)
@@ -475,16 +485,19 @@ def tanh_derivative(z):
 
 
 # %% 4.3 right through-sigmoid
+# tanh(z) is 2 * sigmoid(2 * z) - 1.
 def tanh(z):
     return 2 * np.exp(-np.logaddexp(0, -2 * z)) - 1
 
 
 # %% 4.3 right clipped-cosh
+# The derivative is also 1 / cosh(z) ** 2, which stays accurate when it is tiny.
 def tanh_derivative(z):
     return np.cosh(z.clip(-300, 300)) ** -2
 
 
 # %% 4.3 right factored
+# 1 - t ** 2 is (1 + t) * (1 - t): the slope vanishes at either end.
 def tanh_derivative(z):
     return (1 + tanh(z)) * (1 - tanh(z))
 
@@ -668,6 +681,7 @@ def tanh(z):
 
 
 # %% 4.4 right larger-of-two
+# With a slope below 1, the right one of the two lines is always the higher.
 def leaky_relu(z, slope=0.01):
     return np.maximum(slope * z, z)
 
@@ -677,6 +691,7 @@ def leaky_relu_derivative(z, slope=0.01):
 
 
 # %% 4.4 right two-halves
+# The positive part of z, plus a small share of its negative part.
 def leaky_relu(z, slope=0.01):
     return z.clip(min=0) + slope * z.clip(max=0)
 
@@ -686,6 +701,7 @@ def leaky_relu_derivative(z, slope=0.01):
 
 
 # %% 4.4 right filled-array
+# Both pieces are lines through 0, so the value is z times the derivative.
 def leaky_relu(z, slope=0.01):
     return z * leaky_relu_derivative(z, slope)
 
@@ -697,6 +713,7 @@ def leaky_relu_derivative(z, slope=0.01):
 
 
 # %% 4.4 right larger-slope
+# The sign is 1 on the right, and on the left the slope is larger than -1.
 def leaky_relu_derivative(z, slope=0.01):
     return np.maximum(np.sign(z), slope)
 
@@ -891,24 +908,28 @@ def leaky_relu(z, slope=0.01):
 
 
 # %% 4.5 right constant-written-out
+# 0.79788 is sqrt(2 / pi), as many libraries write it.
 def gelu_approximate(z):
     u = 0.7978845608028654 * (z + 0.044715 * np.power(z, 3))
     return 0.5 * z * (1 + np.tanh(u))
 
 
 # %% 4.5 right polynomial
+# What goes into tanh is a cubic, and `polyval` takes its coefficients.
 def gelu_approximate(z):
     u = np.polyval([0.044715, 0, 1, 0], z) / np.sqrt(np.pi / 2)
     return 0.5 * z * (1 + np.tanh(u))
 
 
 # %% 4.5 right as-a-sigmoid
+# (1 + tanh(u)) / 2 is sigmoid(2 * u), so GELU is z times a soft gate.
 def gelu_approximate(z):
     u = np.sqrt(2 / np.pi) * (z + 0.044715 * z**3)
     return z / (1 + np.exp(-2 * u.clip(-100, 100)))
 
 
 # %% 4.5 right multiplied-out
+# Half of z, plus a half that cancels it on the left and doubles it on the right.
 def gelu_approximate(z):
     u = np.sqrt(2 / np.pi) * (z + 0.044715 * z * z * z)
     return z / 2 + z / 2 * np.tanh(u)

@@ -2,6 +2,7 @@
 
 
 # %% 5.1 right plain
+# `normal` takes the standard deviation itself, so nothing has to be scaled afterwards.
 def initialize_parameters(layer_dims, seed=42, scheme="he"):
     rng = np.random.default_rng(seed)
     parameters = {}
@@ -14,6 +15,7 @@ def initialize_parameters(layer_dims, seed=42, scheme="he"):
 
 
 # %% 5.1 right global-generator
+# The older style. It works, but reseeds every other user of np.random too.
 def initialize_parameters(layer_dims, seed=42, scheme="he"):
     np.random.seed(seed)
     parameters = {}
@@ -26,6 +28,7 @@ def initialize_parameters(layer_dims, seed=42, scheme="he"):
 
 
 # %% 5.1 right a-stream-for-each-layer
+# Seeding with [seed, l] gives each layer a stream of its own.
 def initialize_parameters(layer_dims, seed=42, scheme="he"):
     parameters = {}
     for l in range(1, len(layer_dims)):
@@ -37,6 +40,7 @@ def initialize_parameters(layer_dims, seed=42, scheme="he"):
 
 
 # %% 5.1 right last-layer-first
+# The layers are independent, so the order of the draws does not matter.
 def initialize_parameters(layer_dims, seed=42, scheme="he"):
     rng = np.random.default_rng(seed)
     parameters = {}
@@ -49,6 +53,7 @@ def initialize_parameters(layer_dims, seed=42, scheme="he"):
 
 
 # %% 5.1 right another-generator
+# Any generator will do, and a transposed matrix of draws is just as random.
 def initialize_parameters(layer_dims, seed=42, scheme="he"):
     rng = np.random.Generator(np.random.Philox(seed))
     parameters = {}
@@ -267,6 +272,7 @@ def initialize_parameters(layer_dims, seed=42, scheme="he"):
 
 
 # %% 5.2 right plain
+# `enumerate(activations, 1)` gives each layer's number and its activation together.
 def forward_pass(X, parameters, activations, verbose=True):
     a, caches = X, []
     for l, f in enumerate(activations, 1):
@@ -278,6 +284,7 @@ def forward_pass(X, parameters, activations, verbose=True):
 
 
 # %% 5.2 right more-in-the-cache
+# A cache may hold more, such as the W that the backward pass will want.
 def forward_pass(X, parameters, activations, verbose=True):
     a, caches = X, []
     for l, f in enumerate(activations, 1):
@@ -289,6 +296,7 @@ def forward_pass(X, parameters, activations, verbose=True):
 
 
 # %% 5.2 right copies
+# `np.tile` writes out what broadcasting does with the bias.
 def forward_pass(X, parameters, activations, verbose=True):
     a, caches = X, []
     for l, f in enumerate(activations, 1):
@@ -300,6 +308,7 @@ def forward_pass(X, parameters, activations, verbose=True):
 
 
 # %% 5.2 right sample-by-sample
+# The columns never mix: a batch is each sample's own product, side by side.
 def forward_pass(X, parameters, activations, verbose=True):
     a, caches = X, []
     for l, f in enumerate(activations, 1):
@@ -311,6 +320,7 @@ def forward_pass(X, parameters, activations, verbose=True):
 
 
 # %% 5.2 right own-printing
+# `einsum` names the axes, and sums over the one that the result leaves out.
 def forward_pass(X, parameters, activations, verbose=True):
     a, caches = X, []
     for l, f in enumerate(activations, 1):
@@ -613,6 +623,7 @@ def forward_pass(X, parameters, activations, verbose=True):
 
 
 # %% 5.3 right plain
+# Transposing W @ a + b reverses the product, and makes the bias a row.
 def forward_batch_first(X, parameters, activations):
     a = X
     for l, f in enumerate(activations, 1):
@@ -623,6 +634,7 @@ def forward_batch_first(X, parameters, activations):
 
 
 # %% 5.3 right turned-twice
+# Transpose on the way in and on the way out, and the layers stay as in TODO 5.2.
 def forward_batch_first(X, parameters, activations):
     a = X.T
     for l, f in enumerate(activations, 1):
@@ -633,6 +645,7 @@ def forward_batch_first(X, parameters, activations):
 
 
 # %% 5.3 right flat-bias
+# A flat bias broadcasts over the rows, which is how PyTorch stores it.
 def forward_batch_first(X, parameters, activations):
     a = X
     for l, f in enumerate(activations, 1):
@@ -643,6 +656,7 @@ def forward_batch_first(X, parameters, activations):
 
 
 # %% 5.3 right einsum
+# With named axes, the other convention only changes the order of the letters.
 def forward_batch_first(X, parameters, activations):
     a = X
     for l, f in enumerate(activations, 1):
@@ -653,6 +667,7 @@ def forward_batch_first(X, parameters, activations):
 
 
 # %% 5.3 right turned-in-each-layer
+# Each layer can turn its input to columns, and its result back to rows.
 def forward_batch_first(X, parameters, activations):
     a = X
     for l, f in enumerate(activations, 1):

@@ -1,4 +1,5 @@
 # %% 6.1 right plain
+# One gradient, `da`, is carried from each layer to the one before it.
 def backward_pass(grad_output, parameters, caches, derivatives):
     gradients, da = {}, grad_output
     for i in reversed(range(len(caches))):
@@ -10,6 +11,7 @@ def backward_pass(grad_output, parameters, caches, derivatives):
 
 
 # %% 6.1 right einsum
+# The letters show what each gradient sums over: samples for W and b, outputs for da.
 def backward_pass(grad_output, parameters, caches, derivatives):
     gradients, da = {}, grad_output
     for i in reversed(range(len(caches))):
@@ -21,6 +23,7 @@ def backward_pass(grad_output, parameters, caches, derivatives):
 
 
 # %% 6.1 right deltas-first
+# The textbook's order: every delta by the recursion, then the gradients from them.
 def backward_pass(grad_output, parameters, caches, derivatives):
     depth = len(parameters) // 2
     deltas = {depth: grad_output * derivatives[-1](caches[-1]["z"])}
@@ -32,6 +35,7 @@ def backward_pass(grad_output, parameters, caches, derivatives):
 
 
 # %% 6.1 right recursive
+# Without its last layer a network is a smaller network, so the function can recurse.
 def backward_pass(grad_output, parameters, caches, derivatives):
     if not caches:
         return {}
@@ -42,6 +46,7 @@ def backward_pass(grad_output, parameters, caches, derivatives):
 
 
 # %% 6.1 right sample-by-sample
+# A batch's gradient is the sum of its samples' gradients, each an outer product.
 def backward_pass(grad_output, parameters, caches, derivatives):
     gradients = {key: np.zeros_like(value) for key, value in parameters.items()}
     for s in range(grad_output.shape[1]):
@@ -215,6 +220,7 @@ def backward_pass(grad_output, parameters, caches, derivatives):
 
 
 # %% 6.2 right plain
+# One sweep saves the checkpoints. Each segment is then run forward again, and backward.
 def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
     depth, saved, a = len(activations), {}, X
     for i in range(depth):
@@ -237,6 +243,7 @@ def checkpointed_backward(X, grad_output, parameters, activations, derivatives, 
 
 
 # %% 6.2 right copies-and-short-sweep
+# The first sweep can stop at the last checkpoint; the rest is redone anyway.
 def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
     depth, saved, a = len(activations), {}, X
     for i in range((depth - 1) // every * every):
@@ -260,6 +267,7 @@ def checkpointed_backward(X, grad_output, parameters, activations, derivatives, 
 
 
 # %% 6.2 right only-z-in-a-segment
+# A segment need keep only z, since each activation can be computed from it.
 def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
     depth, saved, a = len(activations), {}, X
     for i in range(depth):
@@ -285,6 +293,7 @@ def checkpointed_backward(X, grad_output, parameters, activations, derivatives, 
 
 
 # %% 6.2 right counted-from-the-end
+# The segments may be counted from the end, so that the short one comes first.
 def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
     depth, saved, a = len(activations), {}, X
     for i in range(depth):
@@ -308,6 +317,7 @@ def checkpointed_backward(X, grad_output, parameters, activations, derivatives, 
 
 
 # %% 6.2 right last-segment-kept-and-backward-pass
+# A segment is a small network, so backward_pass can do it.
 def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
     def run(start, a):
         caches = []
@@ -334,6 +344,7 @@ def checkpointed_backward(X, grad_output, parameters, activations, derivatives, 
 
 
 # %% 6.2 right recursive
+# The call stack can hold the checkpoints: each call keeps the input of one segment.
 def checkpointed_backward(X, grad_output, parameters, activations, derivatives, every):
     def run(start, a):
         caches = []
@@ -587,6 +598,7 @@ def checkpointed_backward(X, grad_output, parameters, activations, derivatives, 
 
 
 # %% 6.3 right clip-at-1e-7
+# The exact gradient of the clipped loss, which is 0 wherever the clip acts.
 def binary_cross_entropy(y_pred, y):
     p = np.clip(y_pred, 1e-7, 1 - 1e-7)
     loss = -np.mean(y * np.log(p) + (1 - y) * np.log(1 - p))
@@ -594,6 +606,7 @@ def binary_cross_entropy(y_pred, y):
 
 
 # %% 6.3 right clip-at-1e-15
+# float64 allows a far smaller clip, and `log1p` keeps log(1 - p) accurate near 0.
 def binary_cross_entropy(y_pred, y):
     p = np.clip(y_pred, 1e-15, 1 - 1e-15)
     loss = -np.mean(y * np.log(p) + (1 - y) * np.log1p(-p))
@@ -601,6 +614,7 @@ def binary_cross_entropy(y_pred, y):
 
 
 # %% 6.3 right added-inside
+# A small number added inside each log keeps it finite, with no clip.
 def binary_cross_entropy(y_pred, y):
     yes, no = y_pred + 1e-7, 1 - y_pred + 1e-7
     costs = -y * np.log(yes) - (1 - y) * np.log(no)
@@ -608,6 +622,7 @@ def binary_cross_entropy(y_pred, y):
 
 
 # %% 6.3 right added-to-the-product
+# The gradient as one fraction, with its denominator kept away from 0.
 def binary_cross_entropy(y_pred, y):
     p = np.clip(y_pred, 1e-6, 1 - 1e-6)
     loss = -np.mean(y * np.log(p) + (1 - y) * np.log(1 - p))
@@ -615,6 +630,7 @@ def binary_cross_entropy(y_pred, y):
 
 
 # %% 6.3 right clamped-logs
+# As PyTorch does it: the logs are clamped at -100, and the probabilities left alone.
 def binary_cross_entropy(y_pred, y):
     with np.errstate(divide="ignore"):
         yes, no = np.maximum(np.log(y_pred), -100), np.maximum(np.log(1 - y_pred), -100)
@@ -840,11 +856,13 @@ def binary_cross_entropy(y_pred, y):
 
 
 # %% 6.4 right keys-of-the-gradients
+# The two dicts have the same keys, so either can be walked, in any order.
 def sgd_step(parameters, gradients, learning_rate):
     return {key: parameters[key] - learning_rate * gradients[key] for key in sorted(gradients)}
 
 
 # %% 6.4 right deep-copy
+# `-=` is safe on a deep copy, which has arrays of its own.
 import copy
 
 
@@ -856,6 +874,7 @@ def sgd_step(parameters, gradients, learning_rate):
 
 
 # %% 6.4 right layer-by-layer
+# The keys can also be built from the layers' numbers.
 def sgd_step(parameters, gradients, learning_rate):
     updated = {}
     for l in range(1, len(parameters) // 2 + 1):
@@ -865,6 +884,7 @@ def sgd_step(parameters, gradients, learning_rate):
 
 
 # %% 6.4 right replaced-in-a-shallow-copy
+# A shallow copy is enough if its arrays are replaced, never changed.
 def sgd_step(parameters, gradients, learning_rate):
     updated = dict(parameters)
     for key, gradient in gradients.items():
