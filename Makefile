@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 GRADER := $(BIN)/grader
-READY := .venv/.ready
+# Each target installs what it needs, once. These files record how much is installed.
+FOR_STUDENTS := .venv/.ready-student
+FOR_STAFF := .venv/.ready-staff
+FOR_DEVELOPERS := .venv/.ready
+REQUIREMENTS := pyproject.toml constraints.txt
 
 only_todo := $(if $(TODO),--todo $(TODO))
 only_assignment := $(if $(ASSIGNMENT),--assignment $(ASSIGNMENT))
@@ -9,62 +13,84 @@ sample_class := examples/class --assignment $(or $(ASSIGNMENT),warmup) \
 	--roster examples/roster.csv --policy examples/policy.toml --gradebook examples/gradebook.csv
 classroom := $(only_assignment) $(if $(ROSTER),--roster "$(ROSTER)") \
 	$(if $(POLICY),--policy "$(POLICY)") $(if $(GRADEBOOK),--gradebook "$(GRADEBOOK)")
+regrade := $(if $(MARKS),--marks "$(MARKS)") $(if $(STUDENT),--student "$(STUDENT)")
 SUBMISSIONS ?= $(wildcard submissions)
+# The prompt is text: neither make nor the shell may expand it. Windows sets PROMPT itself.
+override PROMPT := $(if $(filter-out $$P$$G,$(value PROMPT)),$(value PROMPT))
+export PROMPT
 
-.PHONY: help setup test-student watch hint reset submit demo grade release test lint bench
+.PHONY: help setup test-student watch hint debug solution reset submit demo train talk \
+	grade release test lint bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
 
-setup: $(READY) ## Build .venv; every other target does this when needed
+setup: $(FOR_DEVELOPERS) ## Install everything; any other target installs only what it needs
 
-$(READY): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11 ...")'
-	@echo "Setting up .venv; this takes a few minutes, once."
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
-	@touch $@
+$(FOR_STUDENTS): $(REQUIREMENTS)
+	@$(PYTHON) install.py
+	@touch $(FOR_STUDENTS)
 
-test-student: setup ## Public checks on exercises/ [TODO=3.2]
-	@$(GRADER) check $(only_todo) $(only_assignment)
+$(FOR_STAFF): $(REQUIREMENTS)
+	@$(PYTHON) install.py --staff
+	@touch $(FOR_STUDENTS) $(FOR_STAFF)
 
-watch: setup ## Check again on every save [TODO=3.2]
+$(FOR_DEVELOPERS): $(REQUIREMENTS)
+	@$(PYTHON) install.py --dev
+	@touch $(FOR_STUDENTS) $(FOR_STAFF) $(FOR_DEVELOPERS)
+
+test-student: $(FOR_STUDENTS) ## Check your work in exercises/ [TODO=3.2 ASSIGNMENT= HIDDEN=1]
+	@$(GRADER) check $(only_todo) $(only_assignment) $(if $(filter-out 0,$(HIDDEN)),--hidden)
+
+watch: $(FOR_STUDENTS) ## Check again on every save [TODO=3.2]
 	@$(GRADER) watch $(only_todo) $(only_assignment)
 
-hint: setup ## One more hint each time: TODO=3.2
-	@$(GRADER) hint $(or $(TODO),$(error Say which TODO, as in: make hint TODO=1.1))
+hint: $(FOR_STUDENTS) ## One more hint each time [TODO=3.2]
+	@$(GRADER) hint $(TODO)
 
-reset: setup ## Put back one stub, keeping a backup: TODO=3.2
+debug: $(FOR_STUDENTS) ## Run the first failing check under the debugger: TODO=3.2
+	@$(GRADER) debug $(or $(TODO),$(error Say which TODO, as in: make debug TODO=1.1))
+
+solution: $(FOR_STUDENTS) ## See other answers to a TODO that you have passed: TODO=3.2
+	@$(GRADER) solution $(or $(TODO),$(error Say which TODO, as in: make solution TODO=1.1))
+
+reset: $(FOR_STUDENTS) ## Put back the stub of a TODO or a part, keeping a backup: TODO=3.2
 	@$(GRADER) reset $(or $(TODO),$(error Say which TODO, as in: make reset TODO=1.1))
 
-submit: setup ## Pack exercises/ in a zip to hand in
+submit: $(FOR_STUDENTS) ## Pack exercises/ in a zip to hand in [ASSIGNMENT=]
 	@$(GRADER) submit $(only_assignment)
 
-demo: setup ## The demo and its figures [TREE=solutions]
+demo: $(FOR_STUDENTS) ## Draw the pictures from your functions [TREE=solutions]
 	@$(BIN)/python -m demo $(TREE)
 
-grade: setup ## Grade a class [SUBMISSIONS= ASSIGNMENT= ROSTER= POLICY= GRADEBOOK=]
+train: $(FOR_STUDENTS) ## Train a small language model made of your functions [TREE=solutions]
+	@$(BIN)/python -m demo.train $(TREE)
+
+talk: $(FOR_STUDENTS) ## Run a real language model on your code [PROMPT="..." MODEL=folder TREE=]
+	@$(BIN)/python -m demo.talk $(TREE) $(if $(PROMPT),--prompt="$$PROMPT") $(if $(MODEL),--model="$(MODEL)")
+
+grade: $(FOR_STAFF) ## Grade a class [SUBMISSIONS= ASSIGNMENT= ROSTER= POLICY= GRADEBOOK= MARKS= STUDENT=]
 ifeq ($(SUBMISSIONS),)
 	@echo "There is no submissions/ folder, so this is the invented class in examples/."
-	@$(GRADER) grade $(sample_class) --out build/grades
+	@$(GRADER) grade $(sample_class) $(regrade) --out build/grades
 else
 	@echo "Grading $(SUBMISSIONS)"
-	@$(GRADER) grade "$(SUBMISSIONS)" $(classroom) --out build/grades
+	@$(GRADER) grade "$(SUBMISSIONS)" $(classroom) $(regrade) --out build/grades
 endif
 
-release: setup ## Handout, nbgrader course, Gradescope zips [ASSIGNMENT= EXCHANGE=]
+release: $(FOR_STAFF) ## Handout, nbgrader course, Gradescope zips [ASSIGNMENT= EXCHANGE=]
 	@$(GRADER) release --out build/release $(only_assignment) $(if $(EXCHANGE),--exchange "$(EXCHANGE)")
 
-test: setup ## Prove the course sound, and test the grader
+test: $(FOR_DEVELOPERS) ## Prove the course sound, and test the grader and the demos
 	$(GRADER) verify
 	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile
 
-lint: setup ## ruff, mypy, the import rules, and exercises/ against solutions/
+lint: $(FOR_DEVELOPERS) ## ruff, mypy, the import rules, and exercises/ against solutions/
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(GRADER) generate --check
 
-bench: setup ## Time the grader beside nbgrader and a cold pytest
+bench: $(FOR_DEVELOPERS) ## Time the grader beside nbgrader and a cold pytest
 	$(BIN)/python -m benchmarks.speed

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from grader.course.config import Course
 from grader.course.lessons import stub
+from grader.course.part import EXERCISES
 from grader.files import read_text, write_atomically
 
 # The hash of each stub as it was written, which tells an outdated stub from an edited one.
@@ -13,7 +14,7 @@ RECORD = ".generated"
 
 def generate(course: Course) -> tuple[list[Path], list[Path]]:
     """Returns the files written, and those left alone because they were edited."""
-    record = course.root / "exercises" / RECORD
+    record = course.root / EXERCISES / RECORD
     lines = read_text(record).splitlines() if record.exists() else []
     hashes = {name: value for value, _, name in (line.partition(" ") for line in lines)}
     written, edited = [], []
@@ -40,7 +41,7 @@ def drifted(course: Course) -> list[Path]:
 
 
 def _stubs(course: Course) -> dict[Path, str]:
-    return {course.root / "exercises" / f"{part}.py": stub(course, part) for part in course.parts}
+    return {course.part(part).exercise_path: stub(course, part) for part in course.parts}
 
 
 def _hash(content: bytes) -> str:

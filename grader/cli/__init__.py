@@ -5,6 +5,7 @@ import os
 import pkgutil
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import NoReturn
 
 import click
@@ -13,13 +14,19 @@ from grader import __version__
 from grader.errors import BadInput
 from grader.reports.console import complain
 
+# A handout lacks the folders behind the commands of all other modules.
+STUDENT_MODULES = {"student", "debug"}
+
 
 def _group() -> click.Group:
-    """Every command that a module of this folder defines. A handout has only the student's."""
+    """Every command that a module of this folder defines."""
     group = click.Group("grader", help="Check, grade and release the exercises of a course.")
     click.version_option(__version__, message="grader %(version)s")(group)
-    for module in pkgutil.iter_modules(__path__):
-        for value in vars(import_module(f"{__name__}.{module.name}")).values():
+    modules = {module.name for module in pkgutil.iter_modules(__path__)}
+    if not find_spec("grader.classroom"):
+        modules &= STUDENT_MODULES
+    for module in sorted(modules):
+        for value in vars(import_module(f"{__name__}.{module}")).values():
             if isinstance(value, click.Command):
                 group.add_command(value)
     return group
@@ -39,6 +46,9 @@ def main() -> NoReturn:
         status = 2
     except (BadInput, OSError) as error:
         complain(str(error))
+        status = 2
+    except ModuleNotFoundError as error:  # a student's set-up leaves out what only staff need
+        complain(f"this needs {error.name}, which is not installed; run: python install.py --staff")
         status = 2
     except (click.Abort, KeyboardInterrupt):
         complain("interrupted")

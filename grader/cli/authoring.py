@@ -79,17 +79,35 @@ def generate(check: bool, course_folder: Path | None) -> None:
 
 @click.command()
 @click.argument("part")
-@click.argument("functions", nargs=-1)
+@click.argument("names", nargs=-1)
+@click.option(
+    "--written",
+    "questions",
+    metavar="NAME",
+    multiple=True,
+    help="Also a question of this name, which staff mark by hand.",
+)
 @click.option("--assignment", metavar="NAME", help="Its assignment, old or new. Default: the last.")
 @course_option
 def new(
-    part: str, functions: tuple[str, ...], assignment: str | None, course_folder: Path | None
+    part: str,
+    names: tuple[str, ...],
+    questions: tuple[str, ...],
+    assignment: str | None,
+    course_folder: Path | None,
 ) -> None:
-    """Add PART, such as part7_attention, with a sample TODO for each of FUNCTIONS."""
-    from grader.authoring.scaffold import new_part
+    """Add PART, such as part15_experts, with a sample TODO for each of NAMES.
 
-    for path in new_part(_own_course(course_folder), part, assignment, functions):
+    A name is a function's or, if it is capitalised, a class's.
+    """
+    from grader.authoring.new_part import new_part
+
+    course = _own_course(course_folder)
+    for path in new_part(course, part, assignment, names, questions):
         say(f"Wrote {shown(path)}")
+    assignment = assignment or list(course.assignments)[-1]
+    if course.default_assignments and assignment not in course.default_assignments:
+        say(f"\nTo grade it, give --assignment {assignment}: it is not in `default_assignments`.")
     say(f"\nEdit the sample, then run:\n  grader generate\n  grader verify --part {part}", "bold")
 
 
@@ -97,8 +115,10 @@ def new(
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 def init(folder: Path) -> None:
     """Copy the course into DIR, with a new private seed, ready to grade and edit."""
-    from grader.authoring.scaffold import init_course
+    from grader.authoring.new_course import init_course
 
-    init_course(folder)
+    course = init_course(folder)
     say(f"The course is in {shown(folder)}. Keep it private: it holds the solutions and the seed.")
+    if course.libraries:
+        say(f"It needs these libraries, which pip can install: {', '.join(course.libraries)}")
     say("From there, try: grader grade examples/class --assignment warmup")

@@ -12,5 +12,5 @@ course_option = click.option(
     help="The folder with course.toml. Default: the nearest at or above this one.",
 )
 assignment_option = click.option(
-    "--assignment", metavar="NAME", help="One assignment of the course. Default: all of it."
+    "--assignment", metavar="NAME", help="One assignment of the course, or `all`."
 )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from grader.cli.options import assignment_option, course_option
+from grader.cli.options import course_option
 from grader.errors import BadInput
 from grader.files import shown
 from grader.reports.console import say
@@ -16,7 +16,7 @@ FOLDER = click.Path(path_type=Path, file_okay=False)
 @click.option(
     "--out", type=FOLDER, metavar="DIR", default="build/release", help="Default: build/release."
 )
-@assignment_option
+@click.option("--assignment", metavar="NAME", help="Only this assignment. Default: every one.")
 @click.option("--exchange", type=FOLDER, metavar="DIR", help="Release to this nbgrader exchange.")
 @course_option
 def release(
@@ -25,8 +25,8 @@ def release(
     """Build the student handout, the nbgrader course and the Gradescope autograders."""
     from grader.course.config import load_course
 
-    course = load_course(course_folder)
-    names = ", ".join(course.select(assignment).assignments)
+    whole = load_course(course_folder)
+    course = whole.select(assignment) if assignment else whole
     exchange = exchange and exchange.resolve()
     if course.is_handout:
         raise BadInput("this is a student handout, which has nothing to release")
@@ -35,8 +35,8 @@ def release(
 
     from grader.authoring.release.build import build_release
 
-    note = build_release(course, assignment, out.resolve(), exchange)
-    say(f"Released {names} in {shown(out)}, and found no leak.", "green")
+    note = build_release(course, out.resolve(), exchange)
+    say(f"Released {', '.join(course.assignments)} in {shown(out)}, and found no leak.", "green")
     say("student/, student.zip   the handout: give this to students", indent=2)
     say("nbgrader/               the nbgrader course: keep it private", indent=2)
     say("gradescope/             an autograder for each assignment: keep it private", indent=2)

@@ -5,9 +5,11 @@ import io
 import zipfile
 import zlib
 
+from grader.course.part import HIDDEN_CHECKS
+
 Files = dict[str, bytes]  # contents, by relative path
 
-SEED_FILE = "tests/hidden/seed"
+SEED_FILE = f"{HIDDEN_CHECKS}/seed"
 
 
 def cell_id(kind: str, todo: str) -> str:

@@ -6,7 +6,7 @@ import pytest
 from kit import ROOT, copy_course, edit, grader, said
 
 from grader.authoring.exercises import drifted, generate
-from grader.authoring.scaffold import new_part
+from grader.authoring.new_part import new_part
 from grader.authoring.verify import verify
 from grader.course.bank import load_bank
 from grader.course.config import load_course

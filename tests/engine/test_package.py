@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from kit import COURSE, ROOT, part1, said
 
-from grader.authoring.release.bundles import read_files
-from grader.authoring.scaffold import COURSE_FILES
+from grader.authoring.course_files import read_files
+from grader.authoring.new_course import COURSE_FILES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]

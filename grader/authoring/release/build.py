@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from grader.authoring.release.bundles import Bundles, read_files
+from grader.authoring.course_files import read_files
+from grader.authoring.release.bundles import Bundles
 from grader.authoring.release.leaks import refuse_leaks
+from grader.authoring.release.libraries import refuse_unnamed_libraries
 from grader.authoring.release.nbgrader_folder import NbgraderDraft
-from grader.authoring.release.notebook import source_notebook
+from grader.authoring.release.notebook import source_notebook, written_stubs
 from grader.course.bank import course_program
 from grader.course.config import Course
 from grader.course.lessons import solutions
@@ -24,29 +26,27 @@ from grader.worker.loader import Loader
 RECORD = ".released"  # lists what we made, so that we replace nothing else
 
 
-def build_release(whole: Course, assignment: str | None, out: Path, exchange: Path | None) -> str:
-    """Returns a note for the instructor, if there is any."""
-    course = whole.select(assignment)
+def build_release(course: Course, out: Path, exchange: Path | None) -> str:
+    """Release the assignments of `course`. Returns a note for the instructor, if there is any."""
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=out) as scratch:
         draft = Path(scratch, "new")
         nbgrader = NbgraderDraft(course, out / "nbgrader", draft / "nbgrader", exchange)
-        released = [nbgrader.folder("release", name) for name in course.assignments]
-        made = [draft / "student", draft / "student.zip", *released]
-        for name in course.assignments:
-            made += [nbgrader.folder("source", name), draft / "gradescope" / f"{name}.zip"]
-        names = [path.relative_to(draft).as_posix() for path in made]
-        ours = _refuse_to_replace_others(out, names)
+        for_students, for_staff = _entries(course, nbgrader, draft)
+        entries = [*for_students, *for_staff]
+        released_before = _refuse_to_replace_others(out, entries)
 
-        _write_draft(with_judge(course, _prepare), draft, nbgrader)
-        public = [f"{path.relative_to(draft).as_posix()}/**/*" for path in released]
-        refuse_leaks(whole, read_files(draft, ["student.zip", *public]))
+        _write_draft(with_judge(course, _prove_and_prepare), draft, nbgrader)
+        refuse_leaks(course.whole, read_files(draft, *for_students))
 
-        write_atomically(draft / RECORD, "\n".join(sorted({*ours, *names})))
-        names += [RECORD, f"nbgrader/{NBGRADER_CONFIG}"] if nbgrader.owns_config else [RECORD]
-        for name in course.assignments if exchange else ():
-            nbgrader.publish(name)
-        with _swapped(names, draft, out, Path(scratch, "old")):
+        write_atomically(draft / RECORD, "\n".join(sorted({*released_before, *entries})))
+        entries.append(RECORD)
+        if nbgrader.owns_config:
+            entries.append(f"nbgrader/{NBGRADER_CONFIG}")
+        if exchange:
+            for name in course.assignments:
+                nbgrader.publish(name)
+        with _swapped(entries, draft, out, Path(scratch, "old")):
             nbgrader.save_gradebook()
     if exchange and nbgrader.layout.config.Exchange.get("root") != str(exchange):
         return (
@@ -55,39 +55,56 @@ def build_release(whole: Course, assignment: str | None, out: Path, exchange: Pa
     return ""
 
 
-def _prepare(judge: Judge) -> Bundles:
+def _entries(course: Course, nbgrader: NbgraderDraft, draft: Path) -> tuple[list[str], list[str]]:
+    """The files and folders that a release makes: those for students, and those for staff."""
+    for_students, for_staff = ["student.zip", "student"], []
+    for name in course.assignments:
+        for_students.append(nbgrader.folder("release", name).relative_to(draft).as_posix())
+        for_staff.append(nbgrader.folder("source", name).relative_to(draft).as_posix())
+        for_staff.append(f"gradescope/{name}.zip")
+    return for_students, for_staff
+
+
+def _prove_and_prepare(judge: Judge) -> Bundles:
     course = judge.course
     loader = Loader(course_program(course, solutions(course), {}), tell=lambda news: None)
     for item in judge.grade("", LocalWorker(loader.lookup, course.limits), hidden=True).items:
-        if item.status != "passed":
+        if item.status not in ("passed", "written"):
             raise BadInput(f"the solution of TODO {item.id} fails its checks; run `grader verify`")
-    files = {
+    mistakes = json.loads(judge.diagnoser.export())
+    return Bundles(course, mistakes, _check_files(judge, False), _check_files(judge, True))
+
+
+def _check_files(judge: Judge, hidden: bool) -> dict[str, set[Path]]:
+    return {
         todo.id: {
-            f"tests/{check.name.partition('::')[0]}"
-            for hidden in (False, True)
+            judge.course.root / "tests" / check.name.partition("::")[0]
             for check in judge.suite.checks(todo.id, hidden)
         }
-        for todo in course.todos
+        for todo in judge.course.todos
     }
-    return Bundles(course, json.loads(judge.diagnoser.export()), files)
 
 
 def _write_draft(bundles: Bundles, draft: Path, nbgrader: NbgraderDraft) -> None:
-    assignments = bundles.course.assignments
-    for name in assignments:
-        own = bundles.select(name)
+    assignments = {name: bundles.select(name) for name in bundles.course.assignments}
+    for name, own in assignments.items():
+        check_files = own.check_files(hidden=False) | own.check_files(hidden=True)
+        refuse_unnamed_libraries(own.course, check_files)
         nbgrader.add(name, source_notebook(own))
         write_atomically(draft / "gradescope" / f"{name}.zip", zipped(own.gradescope()))
     nbgrader.generate()
-    notebooks = [nbgrader.folder("release", name) / f"{name}.ipynb" for name in assignments]
-    files = bundles.handout({path.name: path.read_bytes() for path in notebooks})
-    files = {f"student/{name}": content for name, content in files.items()}
+    notebooks = {}
+    for name, own in assignments.items():
+        nbgrader.replace_stubs(name, written_stubs(own.course))
+        notebooks[f"{name}.ipynb"] = nbgrader.released_notebook(name).read_bytes()
+    files = {f"student/{name}": content for name, content in bundles.handout(notebooks).items()}
     for name, content in files.items():
         write_atomically(draft / name, content)
     write_atomically(draft / "student.zip", zipped(files))
 
 
 def _refuse_to_replace_others(out: Path, names: list[str]) -> list[str]:
+    """Returns the entries that earlier releases made."""
     ours = read_text(out / RECORD).split("\n") if (out / RECORD).exists() else []
     for name in names:
         if (out / name).exists() and name not in ours:

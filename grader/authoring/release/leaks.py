@@ -8,38 +8,59 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 
-from grader.authoring.answer_search import AnswerSearch
-from grader.authoring.release.bundles import read_files
+from grader.authoring.answer_search import AnswerSearch, does_work
 from grader.course.bank import load_bank
 from grader.course.config import Course
-from grader.course.lessons import answers, solution
+from grader.course.lessons import definitions, marked_regions, solution, stub
 from grader.course.notebooks import Files, unpacked
+from grader.course.part import BANK, HIDDEN_CHECKS, SOLUTIONS
 from grader.errors import BadInput
 from grader.files import read_text
 
 MARKER = re.compile(r"(?m)^\s*### (BEGIN|END) (SOLUTION|HIDDEN TESTS)\s*$")
-PACKED = re.compile(r'"(eN[A-Za-z0-9+/=]{60,})"')
-PRIVATE_PATH = re.compile(r"(^|/)(solutions|tests/hidden|tests/bank)/")
+PACKED_FILES = re.compile(r'"(eN[A-Za-z0-9+/=]{60,})"')
+PRIVATE_PATH = re.compile(rf"(^|/)({SOLUTIONS}|{HIDDEN_CHECKS}|{BANK})/")
+ENGINE_PATH = re.compile(r"/(grader|pytest_jsonreport)/")
 # In characters, without spaces. Anything shorter could be there by chance.
-MIN_ANSWER, MIN_BODY = 25, 120
+MIN_WRITTEN_ANSWER = 20
+MIN_WHOLE_ANSWER = 60
+MIN_FUNCTION_BODY = 120
 
 
 def refuse_leaks(course: Course, files: Files) -> None:
     """`course` is the whole course: answers to an assignment not yet released are secret too."""
-    finder, code, seed = AnswerSearch(course), dict(_secret_code(course)), _seed_pattern(course)
-    searched: set[str] = set()
+    search = _LeakSearch(course)
+    searched: set[str] = set()  # every notebook carries the same engine
     for name, text in _texts(files):
-        found = ["a private folder's file"] if PRIVATE_PATH.search(name) else []
-        if text not in searched:
+        leak = None
+        if PRIVATE_PATH.search(name):
+            leak = "a private folder's file"
+        elif text not in searched:
             searched.add(text)
-            squeezed = _squeezed(text)
-            found += [what for secret, what in code.items() if secret in squeezed]
-            found += ["a solution or hidden-test marker"] * bool(MARKER.search(text))
-            found += ["the seed of the hidden inputs"] * bool(seed.search(text))
-            if "/grader/" not in name:  # the engine may share a common expression with an answer
-                found += [f"`{it}`, from the answer to {id_}" for id_, _, it in finder.find(text)]
-        if found:
-            raise BadInput(f"nothing was released, because of a leak: {name} holds {found[0]}")
+            leak = search.first_leak(text, is_engine=bool(ENGINE_PATH.search(name)))
+        if leak:
+            raise BadInput(f"nothing was released, because of a leak: {name} holds {leak}")
+
+
+class _LeakSearch:
+    def __init__(self, course: Course) -> None:
+        self.answers = AnswerSearch(course)
+        self.secrets = dict(_answers(course)) | dict(_private_functions(course))
+        self.seed = _seed_pattern(course)
+
+    def first_leak(self, text: str, is_engine: bool) -> str | None:
+        compact = _compact(text)
+        for secret, description in self.secrets.items():
+            if secret in compact:
+                return description
+        if MARKER.search(text):
+            return "a solution or hidden-test marker"
+        if self.seed.search(text):
+            return "the seed of the hidden inputs"
+        # The engine knows no exercise, so a computation that it shares with one is a coincidence.
+        if not is_engine and (found := next(self.answers.find(text), None)):
+            return f"`{found.code}`, from the answer to {found.todo}"
+        return None
 
 
 def _texts(files: Files, within: str = "") -> Iterator[tuple[str, str]]:
@@ -51,48 +72,73 @@ def _texts(files: Files, within: str = "") -> Iterator[tuple[str, str]]:
         elif name.endswith(".ipynb"):
             with suppress(ValueError, LookupError):
                 text = "\n".join("".join(cell["source"]) for cell in json.loads(text)["cells"])
-            archives = [unpacked(each) for each in set(PACKED.findall(text))]
-        yield within + name, PACKED.sub("", text)
+            archives = [unpacked(packed) for packed in set(PACKED_FILES.findall(text))]
+        yield within + name, PACKED_FILES.sub("", text)
         for archive in archives:
             inside = {entry: archive.read(entry) for entry in archive.namelist()}
             yield from _texts(inside, f"{within}{name}/")
 
 
-def _secret_code(course: Course) -> Iterator[tuple[str, str]]:
+def _answers(course: Course) -> Iterator[tuple[str, str]]:
+    """Each marked answer as a whole, with a description."""
     for part in course.parts:
         lines = solution(course, part).split("\n")
-        for answer in answers(course, part):
-            code = _squeezed("".join(lines[answer.first : answer.last - 1]))
-            if len(code) >= MIN_ANSWER:
-                yield code, f"the answer to {answer.todo}"
-    for name in read_files(course.root, ["tests/hidden/**/*.py"]):
-        for code in _functions(read_text(course.root / name)):
-            yield code, f"code from {name}"
+        for region in marked_regions(course, part):
+            answer = _compact("".join(lines[region.first : region.last - 1]))
+            shortest = MIN_WHOLE_ANSWER
+            if course.todo(region.todo).written:
+                answer = answer.partition('"')[2].strip('"')
+                shortest = MIN_WRITTEN_ANSWER
+            if len(answer) >= shortest:
+                yield answer, f"the answer to {region.todo}"
+
+
+def _private_functions(course: Course) -> Iterator[tuple[str, str]]:
+    """The functions of the hidden checks and of the bank, each with a description."""
+    sources = [
+        (read_text(path), f"code from {path.relative_to(course.root).as_posix()}")
+        for path in sorted((course.root / HIDDEN_CHECKS).rglob("*.py"))
+    ]
     for known in load_bank(course):
-        for code in _functions(known.code):
-            yield code, f"the code of {known.name}, a known answer to {known.todo}"
+        sources.append((known.code, f"the code of {known.name}, a known answer to {known.todo}"))
+    # A known answer that is a whole class repeats the methods that the lesson gives.
+    given = _compact("".join(stub(course, part) for part in course.parts))
+    for source, description in sources:
+        for code in _functions(source):
+            if code not in given:
+                yield code, description
 
 
 def _functions(source: str) -> Iterator[str]:
-    """Each function whole; and, since it could be renamed, its body too if that is long."""
+    """Each function that does any work; and any long body alone, since a name can be changed."""
+    try:
+        nodes = definitions(source).values()
+    except SyntaxError:
+        return
     lines = source.split("\n")
-    with suppress(SyntaxError):
-        for top in ast.parse(source).body:
-            for node in top.body if isinstance(top, ast.ClassDef) else [top]:
-                if isinstance(node, ast.FunctionDef):
-                    yield _squeezed("".join(lines[node.lineno - 1 : node.end_lineno]))
-                    first = node.body[-1 if len(node.body) == 1 else bool(ast.get_docstring(node))]
-                    body = _squeezed("".join(lines[first.lineno - 1 : node.end_lineno]))
-                    if len(body) >= MIN_BODY:
-                        yield body
+    for node in nodes:
+        statements = node.body[1:] if ast.get_docstring(node) else node.body
+        if isinstance(node, ast.ClassDef) or not statements:
+            continue
+        if any(map(does_work, statements)):
+            yield _compact("".join(lines[node.lineno - 1 : node.end_lineno]))
+        body = _compact("".join(lines[statements[0].lineno - 1 : node.end_lineno]))
+        if len(body) >= MIN_FUNCTION_BODY:
+            yield body
 
 
 def _seed_pattern(course: Course) -> re.Pattern[str]:
     """The shorter the number, the more it has to look like the setting in course.toml."""
     digits = str(abs(course.seed or 0))
-    before = r"(?<![\d.])" if len(digits) >= 8 else r"seed\D{1,20}" if len(digits) >= 5 else None
-    return re.compile((before or r"^seed = -?") + "_?".join(digits) + r"(?!\d)", re.I | re.M)
+    if len(digits) >= 8:
+        before = r"(?<![\d.])"
+    elif len(digits) >= 5:
+        before = r"seed\D{1,20}"
+    else:
+        before = r"^seed = -?"
+    return re.compile(before + "_?".join(digits) + r"(?!\d)", re.IGNORECASE | re.MULTILINE)
 
 
-def _squeezed(code: str) -> str:
+def _compact(code: str) -> str:
+    """Without spaces, and with one kind of quote."""
     return "".join(code.split()).replace("'", '"')

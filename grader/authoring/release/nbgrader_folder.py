@@ -10,8 +10,10 @@ from typing import Any
 
 import nbformat
 from nbgrader.api import Comment, Grade, Gradebook, MissingEntry
+from nbgrader.utils import compute_checksum
 
-from grader.authoring.release.bundles import read_files, render
+from grader.authoring.course_files import read_files
+from grader.authoring.rendering import render
 from grader.course.config import Course
 from grader.course.nbgrader_layout import NBGRADER_CONFIG, nbgrader_layout, step_folder
 from grader.errors import BadInput
@@ -24,14 +26,14 @@ class NbgraderDraft:
     def __init__(self, course: Course, live: Path, draft: Path, exchange: Path | None) -> None:
         self.live, self.draft, self.exchange = live, draft, exchange
         course_id = re.sub(r"[^a-z0-9]+", "-", course.title.lower()).strip("-") or "course"
-        config = render(NBGRADER_CONFIG, course_id=course_id).encode()
-        in_use = read_files(live, [NBGRADER_CONFIG]).get(NBGRADER_CONFIG, config)
+        config = render(f"release/{NBGRADER_CONFIG}", course_id=course_id).encode()
+        in_use = read_files(live, NBGRADER_CONFIG).get(NBGRADER_CONFIG, config)
         self.owns_config = in_use == config  # else the instructor edited it, or it has an exchange
         if self.owns_config and exchange:
             in_use += f"\nc.Exchange.root = {str(exchange)!r}\n".encode()
         write_atomically(draft / NBGRADER_CONFIG, in_use)
         self.layout = nbgrader_layout(draft)
-        self.gradebook_before = read_files(live, [GRADEBOOK])
+        self.gradebook_before = read_files(live, GRADEBOOK)
         if self.gradebook_before:
             _copy_database(live / GRADEBOOK, draft / GRADEBOOK)
 
@@ -42,7 +44,7 @@ class NbgraderDraft:
         source = self.folder("source", assignment)
         # Files that the instructor put beside our notebook stay.
         in_use = self.live / source.relative_to(self.draft)
-        for name, content in read_files(in_use, ["**/*"]).items():
+        for name, content in read_files(in_use, ".").items():
             write_atomically(source / name, content)
         write_atomically(source / f"{assignment}.ipynb", notebook)
         with Gradebook(self.layout.db_url, self.layout.course_id) as gradebook:
@@ -51,11 +53,30 @@ class NbgraderDraft:
     def generate(self) -> None:
         self._run("generate_assignment", "*")
 
+    def released_notebook(self, assignment: str) -> Path:
+        return self.folder("release", assignment) / f"{assignment}.ipynb"
+
+    def replace_stubs(self, assignment: str, stubs: dict[str, str]) -> None:
+        """Give these cells of the released notebook another stub than nbgrader's only one."""
+        if not stubs:
+            return
+        notebook = nbformat.read(self.released_notebook(assignment), 4)
+        with Gradebook(self.layout.db_url, self.layout.course_id) as gradebook:
+            for cell in notebook.cells:
+                if cell.id in stubs:
+                    cell.source = stubs[cell.id]
+                    # By the checksum, nbgrader knows a question that was left unanswered.
+                    cell.metadata.nbgrader.checksum = compute_checksum(cell)
+                    stored = gradebook.find_source_cell(cell.id, assignment, assignment)
+                    stored.source, stored.checksum = cell.source, cell.metadata.nbgrader.checksum
+            gradebook.db.commit()
+        nbformat.write(notebook, self.released_notebook(assignment))
+
     def publish(self, assignment: str) -> None:
         self._run("release_assignment", assignment, f"--Exchange.root={self.exchange}")
 
     def save_gradebook(self) -> None:
-        if read_files(self.live, [GRADEBOOK]) != self.gradebook_before:
+        if read_files(self.live, GRADEBOOK) != self.gradebook_before:
             raise BadInput(f"{self.live / GRADEBOOK} changed during the release; run it again")
         if (self.draft / GRADEBOOK).exists():
             _copy_database(self.draft / GRADEBOOK, self.live / GRADEBOOK)
@@ -94,15 +115,17 @@ def _add_new_cells(gradebook: Any, assignment: str, cells: list[Any]) -> None:
             f"the cell {gone[0]} has left {assignment}, but {GRADEBOOK} holds grades for it; "
             "put its TODO back, or release to another --out"
         )
+    new = [name for name in roles if name not in known]
     # Checks first: nbgrader puts a check that a submission lacks after the cell recorded before it.
-    for name in sorted((n for n in roles if n not in known), key=lambda n: not roles[n].grade):
+    for name in sorted(new, key=lambda name: roles[name].solution):
         where = name, assignment, assignment
         gradebook.add_source_cell(*where, cell_type="code")
         if roles[name].grade:
             cell = gradebook.add_grade_cell(*where, max_score=roles[name].points, cell_type="code")
-            rows = [Grade(cell_id=cell.id, notebook=each) for each in notebook.submissions]
-        else:
+            for submission in notebook.submissions:
+                gradebook.db.add(Grade(cell_id=cell.id, notebook=submission))
+        if roles[name].solution:
             cell = gradebook.add_solution_cell(*where)
-            rows = [Comment(cell_id=cell.id, notebook=each) for each in notebook.submissions]
-        gradebook.db.add_all(rows)
+            for submission in notebook.submissions:
+                gradebook.db.add(Comment(cell_id=cell.id, notebook=submission))
         gradebook.db.commit()

@@ -1,73 +1,148 @@
 """One assignment's source notebook: the lessons with their answers, and a check for each TODO."""
 
 import re
+from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 import jupytext
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from grader.authoring.release.bundles import Bundles, render
+from grader.authoring.course_files import data_files
+from grader.authoring.release.bundles import Bundles
+from grader.authoring.release.libraries import notebook_requirements
+from grader.authoring.rendering import render
 from grader.course.config import Course, Todo
-from grader.course.lessons import answers, solution, todo_comment
+from grader.course.lessons import marked_regions, solution, stub, stub_lines
 from grader.course.notebooks import cell_id, packed
+from grader.errors import BadInput
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 COLLAPSED = {"jupyter": {"source_hidden": True}, "cellView": "form"}
-TODO_COMMENT = re.compile(r"# TODO (\S+): replace the next line")
+# Every notebook carries the data, also the ones that students hand in.
+MAX_DATA_MB = 20
+
+
+@dataclass(frozen=True)
+class LessonCell:
+    part: str
+    cell: Any
+    todos: list[Todo]  # those whose answers it holds
 
 
 def source_notebook(bundles: Bundles) -> str:
     course = bundles.course
-    intro = new_markdown_cell(render("intro.md", course=course).strip(), id="intro")
-    code = render("setup.py", kit=packed(bundles.notebook_kit()), needs=bundles.requirements())
-    setup = _marked(new_code_cell(code.strip(), metadata=COLLAPSED), "setup", locked=True)
-    hidden = packed(bundles.hidden_checks())
-    lessons = [(part, cell) for part in course.parts for cell in _lesson(course, part)]
-    places = {todo.id: _last_cell_of(todo, lessons) for todo in course.todos}
-    cells = [intro, setup]
-    for index, (_, cell) in enumerate(lessons):
-        cells += [
-            cell,
-            *(_check(todo, hidden) for todo in course.todos if places[todo.id] == index),
-        ]
+    intro = new_markdown_cell(render("release/intro.md", course=course).strip(), id="intro")
+    cells = [intro, _setup_cell(bundles)]
+    lessons = [cell for part in course.parts for cell in _source_cells(course, part)]
+    checked = [todo for todo in course.todos if not todo.written]
+    check_follows = {todo.id: _last_cell_of(todo, lessons) for todo in checked}
+    hidden_checks = packed(bundles.hidden_checks())
+    for lesson in lessons:
+        cells.append(lesson.cell)
+        for todo in checked:
+            if check_follows[todo.id] is lesson:
+                cells.append(_check_cell(todo, hidden_checks))
     return str(nbformat.writes(new_notebook(cells=cells, metadata={"kernelspec": KERNEL})))
 
 
-def _lesson(course: Course, part: str) -> list[Any]:
+def written_stubs(course: Course) -> dict[str, str]:
+    """By cell id, each written question as students get it: with quotes to write between."""
+    return {
+        lesson.cell.id: lesson.cell.source
+        for part in course.parts
+        for lesson in _lesson_cells(course, part, stub(course, part))
+        if any(todo.written for todo in lesson.todos)
+    }
+
+
+def _setup_cell(bundles: Bundles) -> Any:
+    course = bundles.course
+    data = data_files(course)
+    if sum(map(len, data.values())) > MAX_DATA_MB * 2**20:
+        raise BadInput(f"`data` in course.toml is over {MAX_DATA_MB} MB, too much for a notebook")
+    code = render(
+        "release/setup.py",
+        kit=packed(bundles.notebook_kit()),
+        needs=notebook_requirements(course),
+        data=list(data),
+        parts=course.parts,
+    )
+    cell = new_code_cell(code.strip(), metadata=COLLAPSED)
+    _give_role(cell, "setup", locked=True)
+    return cell
+
+
+def _source_cells(course: Course, part: str) -> list[LessonCell]:
     lines = solution(course, part).split("\n")
     # nbgrader has one stub for all answers, so the line with the TODO's number goes above it.
-    for answer in reversed(answers(course, part)):
-        indent = lines[answer.first - 1].partition("#")[0]
-        lines.insert(answer.first - 1, indent + todo_comment(answer.todo))
-    cells: list[Any] = jupytext.reads("\n".join(lines), "py:percent").cells
-    seen: list[str] = []
-    for number, cell in enumerate(cells, 1):
+    for region in reversed(marked_regions(course, part)):
+        indent = lines[region.first - 1].partition("#")[0]
+        lines.insert(region.first - 1, indent + _todo_comment(course.todo(region.todo)))
+    return _lesson_cells(course, part, "\n".join(lines))
+
+
+def _lesson_cells(course: Course, part: str, script: str) -> list[LessonCell]:
+    """The cells of a lesson in which each answer has its TODO's comment."""
+    lessons = []
+    cells_so_far: Counter[str] = Counter()
+    for number, cell in enumerate(jupytext.reads(script, "py:percent").cells, 1):
         cell.id, cell.metadata = f"{part[:56]}-{number}", {}
-        if todos := TODO_COMMENT.findall(cell.source):
-            seen.append(todos[0])
-            repeat = f"-{seen.count(todos[0])}" if seen.count(todos[0]) > 1 else ""
-            _marked(cell, cell_id("answer", todos[0]) + repeat, solution=True)
-    return cells
+        todos = _todos_in(cell.source, course)
+        lessons.append(LessonCell(part, cell, todos))
+        if not todos:
+            continue
+        if len(todos) > 1 and any(todo.written for todo in todos):
+            rule = "a written question needs a cell of its own; put `# %%` around it"
+            raise BadInput(f"{course.part(part).solution_path}: {rule}")
+        first = todos[0]
+        name = cell_id("answer", first.id)
+        cells_so_far[first.id] += 1
+        if cells_so_far[first.id] > 1:
+            _give_role(cell, f"{name}-{cells_so_far[first.id]}", solution=True)
+        elif first.written:  # to nbgrader, a graded solution is one to mark by hand
+            _give_role(cell, name, solution=True, grade=True, points=first.points)
+        else:
+            _give_role(cell, name, solution=True)
+    return lessons
 
 
-def _last_cell_of(todo: Todo, lessons: list[tuple[str, Any]]) -> int:
+def _todo_comment(todo: Todo) -> str:
+    return stub_lines(todo)[0]
+
+
+def _todos_in(source: str, course: Course) -> list[Todo]:
+    """The TODOs whose comments are in a cell, from top to bottom."""
+    by_comment = {_todo_comment(todo): todo for todo in course.todos}
+    comments = dict.fromkeys(re.findall(r"# TODO .*", source))
+    return [by_comment[comment] for comment in comments if comment in by_comment]
+
+
+def _last_cell_of(todo: Todo, lessons: list[LessonCell]) -> LessonCell:
     """A check follows the answers that it needs. One that joins TODOs also ends its part."""
-    return max(
-        index
-        for index, (part, cell) in enumerate(lessons)
-        if {todo.id, *todo.needs} & set(TODO_COMMENT.findall(cell.source))
-        or (todo.needs and part == todo.part)
+    needed = {todo.id, *todo.needs}
+    return next(
+        lesson
+        for lesson in reversed(lessons)
+        if any(answered.id in needed for answered in lesson.todos)
+        or (todo.needs and lesson.part == todo.part)
     )
 
 
-def _check(todo: Todo, hidden: str) -> Any:
-    lines = ["### BEGIN HIDDEN TESTS", f'drills.include_hidden("{hidden}")', "### END HIDDEN TESTS"]
-    cell = new_code_cell("\n".join([*lines, f'drills.check("{todo.id}")']))
-    return _marked(cell, cell_id("check", todo.id), grade=True, locked=True, points=todo.points)
-
-
-def _marked(cell: Any, name: str, **role: Any) -> Any:
-    plain = {"schema_version": 3, "grade": False, "solution": False, "locked": False, "task": False}
-    cell.id, cell.metadata["nbgrader"] = name, plain | {"grade_id": name} | role
+def _check_cell(todo: Todo, hidden_checks: str) -> Any:
+    lines = [
+        "### BEGIN HIDDEN TESTS",
+        f'drills.include_hidden("{hidden_checks}")',
+        "### END HIDDEN TESTS",
+        f'drills.check("{todo.id}")',
+    ]
+    cell = new_code_cell("\n".join(lines))
+    _give_role(cell, cell_id("check", todo.id), grade=True, locked=True, points=todo.points)
     return cell
+
+
+def _give_role(cell: Any, name: str, **role: Any) -> None:
+    plain = {"schema_version": 3, "grade": False, "solution": False, "locked": False, "task": False}
+    cell.id = name
+    cell.metadata["nbgrader"] = plain | {"grade_id": name} | role
