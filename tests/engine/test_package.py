@@ -9,10 +9,11 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from kit import COURSE, ROOT, part1, said
+from kit import ROOT, part1, said
 
 from grader.authoring.course_files import read_files
 from grader.authoring.new_course import COURSE_FILES
+from grader.course.config import load_course
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
@@ -69,8 +70,7 @@ def test_only_grader_is_top_level(libraries):
 
 def test_a_git_url_installs_the_same_files_as_the_wheel(libraries, repository, tmp_path):
     from_git = install(f"git+{repository.as_uri()}", tmp_path / "venv")
-    patterns = ["grader/**/*", "*"]
-    assert read_files(from_git, patterns) == read_files(libraries, patterns)
+    assert read_files(from_git, "grader") == read_files(libraries, "grader")
     installed(from_git, tmp_path, "init", "mine")
 
 
@@ -80,13 +80,13 @@ def test_grade_works_and_a_worker_cannot_read_the_packaged_course(libraries, tmp
     assert all((course / name).is_file() for name in secrets)
     peeks = "\n".join(f"open({str(course / name)!r}).read()" for name in secrets)
     (tmp_path / "ada.py").write_text(part1(after=peeks), encoding="utf-8")
-    installed(libraries, tmp_path, "grade", "ada.py", "--out", "grades")
+    installed(libraries, tmp_path, "grade", "ada.py", "--assignment", "warmup", "--out", "grades")
     scores = json.loads((tmp_path / "grades/scores.json").read_bytes())
     [result] = scores["submissions"]
-    assert result["score"] == COURSE.todo("1.1").points + COURSE.todo("1.2").points
+    assert result["score"] == sum(todo.points for todo in load_course(ROOT).pick("1"))
     if scores["isolation"] != "sandbox":
         pytest.skip("this system has no sandbox")
-    assert sum("PermissionError" in each for each in result["warnings"]) == len(secrets)
+    assert sum("PermissionError" in warning for warning in result["warnings"]) == len(secrets)
 
 
 def test_init_and_release_work(libraries, tmp_path):

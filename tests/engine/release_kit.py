@@ -1,0 +1,49 @@
+"""What the tests of a release share."""
+
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import nbformat
+import pytest
+from kit import RIGHT
+
+LINUX_ONLY = pytest.mark.skipif(sys.platform != "linux", reason="uses make, bash or an exchange")
+
+IMPORTS = "import logging, os, warnings\nlogging.basicConfig()\n"
+# A right body for 1.1, which writes to every channel that it can.
+NOISY = f"""
+    logging.getLogger().warning("on stderr")
+    warnings.warn("on stderr")
+    os.write(2, b"on stderr")
+    display(f"SAW {{tuple(x.shape)}}")
+    {RIGHT}"""
+# A body for 1.2 that passes the public checks, and tells all that it can of a large hidden image.
+TELLTALE = """
+    if x.numel() > 20_000:
+        print("SAW" + "IT"), display("SAW" + "IT"), os.write(1, b"SAW" + b"IT")
+        raise ValueError("SAW" + "IT")
+    return einops.rearrange(x, "b c h w -> b (h w) c")
+"""
+
+
+def notebook(released, step, name="warmup"):
+    return nbformat.read(released / "out/nbgrader" / step / name / f"{name}.ipynb", 4)
+
+
+def cell(book, name):
+    return next(found for found in book.cells if found.id == name)
+
+
+def environment_without(folder, *absent):
+    """A new environment with our libraries less these, and with no way to import the checkout."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    libraries = folder / "borrowed"  # apart from site-packages, which pip may write into
+    libraries.mkdir()
+    [site_packages] = folder.glob("lib/*/site-packages")
+    (site_packages / "borrowed.pth").write_text(str(libraries), encoding="utf-8")
+    for path in Path(sysconfig.get_path("purelib")).iterdir():
+        if path.suffix != ".pth" and not path.name.startswith(("tensor_drills", *absent)):
+            (libraries / path.name).symlink_to(path)
+    return folder / "bin" / "python"
