@@ -39,9 +39,9 @@ def test_logits_and_gradients_agree_on_a_tiny_llama(answers, tiny_folder):
     logits.backward(upstream)
     expected.backward(upstream)
     their_gradients = {name: weight.grad for name, weight in theirs.named_parameters()}
-    our_gradients = {name: weight.grad for name, weight in ours.named_parameters()}
-    renamed = answers["convert_weights"](their_gradients)
-    torch.testing.assert_close(our_gradients, renamed, rtol=1e-3, atol=1e-3)
+    for name, gradient in answers["convert_weights"](their_gradients).items():
+        error = ours.get_parameter(name).grad - gradient
+        assert error.norm() < 1e-4 * gradient.norm(), name
 
 
 def test_chunks_on_a_cache_agree_on_a_tiny_llama(answers, tiny_folder):
