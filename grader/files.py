@@ -2,12 +2,28 @@
 
 import os
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import charset_normalizer
 
 from grader.errors import BadInput
+
+UNICODE = ("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32")
+# Western, Cyrillic, Chinese and Japanese. Offered every code page that it knows, the library takes
+# most short Western texts for Central European ones, and Chinese for Korean.
+WINDOWS_CODE_PAGES = ("cp1252", "cp1251", "gbk", "gb18030", "cp950", "cp932")
+
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+
+    @property
+    def is_unicode(self) -> bool:
+        """If not, the encoding is a guess."""
+        return self.encoding in UNICODE
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -21,10 +37,20 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def decode(raw: bytes) -> str | None:
-    """The text in these bytes, in whatever encoding it was saved. None if they are not text."""
-    best = charset_normalizer.from_bytes(raw).best()
-    return None if best is None else str(best)
+def detect(raw: bytes, code_pages: Sequence[str] = WINDOWS_CODE_PAGES) -> Decoded | None:
+    """The text in these bytes and the encoding that it was saved in. None if they are not text."""
+    best = charset_normalizer.from_bytes(raw, cp_isolation=[*UNICODE, *code_pages]).best()
+    return None if best is None else Decoded(str(best), best.encoding)
+
+
+def decode(raw: bytes, code_pages: Sequence[str] = WINDOWS_CODE_PAGES) -> str | None:
+    decoded = detect(raw, code_pages)
+    return None if decoded is None else decoded.text
+
+
+def tidy(text: str) -> str:
+    """With Unix line ends, and without the half characters that cannot be written out again."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").encode("utf-8", "replace").decode()
 
 
 def read_text(path: Path) -> str:
@@ -35,7 +61,7 @@ def read_text(path: Path) -> str:
         raise BadInput(f"{path}: {error.strerror}") from None
     if text is None:
         raise BadInput(f"{path} is not a text file")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return tidy(text)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

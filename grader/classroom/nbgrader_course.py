@@ -14,8 +14,7 @@ from grader.course.config import Course
 from grader.course.nbgrader_layout import NBGRADER_CONFIG, nbgrader_layout, step_folder
 from grader.course.notebooks import cell_id
 from grader.errors import BadInput
-from grader.files import read_text, write_atomically
-from grader.intake.text import decode, tidy
+from grader.files import decode, read_text, tidy, write_atomically
 from grader.reports.gradescope import item_text
 from grader.reports.pages import feedback_page
 from grader.results import Override, Scores, Submission
@@ -109,7 +108,7 @@ class NbgraderCourse:
                         cell["cell_type"] == "code",
                         tidy("".join(cell["source"])),
                     )
-                    for cell in json.loads(decode(_read(path)))["cells"]
+                    for cell in json.loads(decode(_read(path)) or "")["cells"]
                 ]
         return []
 

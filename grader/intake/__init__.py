@@ -1,11 +1,31 @@
 """Taking work as it comes: from a student's files to a Program. Nothing here runs their code.
 
-Files:    `gather` finds them, through `archives`; `text` decodes them; `naming` reads their paths.
-Code:     `documents` parses a file, with `magics` and `repair` for what is not valid Python.
-Answers:  `definitions` finds them, `choice` picks one, `imports` serves it; start at `reading`.
+Start at `reading`. The steps, in order:
+
+Files:    `snapshot` reads them, through `archives`; `paths` and `file_kinds` say what they are.
+Cells:    `documents` splits a file (`notebook_json`), and `repair` makes each cell parse (`magics`,
+          `error_causes`).
+Answers:  `submission` has `definitions` find the names in the `catalog`, and `choice` pick one.
+Program:  `modules` and `imports` make it runnable; `answer_text`, `notes` and `misplaced` add what
+          people read.
 """
 
-from grader.intake.gather import digest
-from grader.intake.reading import read_program, started_answers
+from grader.intake.reading import (
+    defined_answers,
+    read_program,
+    read_snapshot,
+    started_answers,
+    started_assignments,
+)
+from grader.intake.snapshot import Snapshot, digest, take_snapshot
 
-__all__ = ["digest", "read_program", "started_answers"]
+__all__ = [
+    "Snapshot",
+    "defined_answers",
+    "digest",
+    "read_program",
+    "read_snapshot",
+    "started_answers",
+    "started_assignments",
+    "take_snapshot",
+]

@@ -1,20 +1,21 @@
-"""What each of the course's names is bound to, once a file has run from top to bottom."""
+"""The one finder of answers: what each of the course's names is bound to once a file has run."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from typing import Literal
+from functools import cached_property
+from typing import Literal, NamedTuple
 
-from grader.course.config import Course
-from grader.course.lessons import stub_forms_by_name as stub_forms
-from grader.intake.documents import Document, ParsedCell
-from grader.intake.repair import Loss
-from grader.protocol.program import Problem, place
-from grader.protocol.stubs import form as body_form
-from grader.protocol.stubs import is_blank
+from grader.course.part import EXERCISES
+from grader.intake.catalog import Catalog, Sighting
+from grader.intake.documents import Document
+from grader.intake.repair import Loss, ParsedCell
+from grader.protocol.program import AnswerKey, place
+from grader.protocol.stubs import DefinitionNode, form, named_definitions
 
 MAX_IMPORT_CHAIN = 8
+MAX_NEIGHBOURS = 100
 
 Kind = Literal[
     "written",  # a def, a class or a lambda with the student's own code in it
@@ -26,13 +27,49 @@ Kind = Literal[
 ]
 
 
+class Statement(NamedTuple):
+    """A statement that runs at the top level of a file, or one that was lost to a syntax error."""
+
+    cell: ParsedCell
+    node: ast.stmt | Loss
+    is_guarded: bool = False  # under `if __name__ == "__main__"`, in a script
+
+    @property
+    def lines(self) -> range:
+        """The indices of its lines in the cell, decorators included."""
+        decorators = getattr(self.node, "decorator_list", [])
+        first = min(node.lineno for node in [self.node, *decorators])
+        last = self.node.end_lineno or first
+        # Where a class's last method was left out, the parsed class ends too early.
+        ends = [loss.end_lineno for loss in self.cell.losses if loss.lineno == last]
+        return range(first - 1, max([last, *ends]))
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.cell.lines[self.lines.start : self.lines.stop])
+
+    @property
+    def place(self) -> str:
+        line = self.node.error_line if isinstance(self.node, Loss) else self.node.lineno
+        return place(self.cell.label, line)
+
+    def surrounds(self, other: "Statement") -> bool:
+        return self.cell is other.cell and other.lines.start in self.lines
+
+    def member(self, name: str) -> "Statement | None":
+        """The function, class or method of this dotted name, if the statement defines it."""
+        if isinstance(self.node, Loss):
+            return None
+        node = named_definitions([self.node]).get(name)
+        return self._replace(node=node) if node else None
+
+
 @dataclass(frozen=True)
 class Definition:
     kind: Kind
     path: str
-    place: str
-    node: ast.stmt | None = None
-    broken: dict[str, Problem] = field(default_factory=dict)
+    statement: Statement
+    lost: dict[AnswerKey, Statement] = field(default_factory=dict)  # its answers that do not parse
     replaced: "Definition | None" = None  # the written one before it in the same file
 
     @property
@@ -40,171 +77,208 @@ class Definition:
         return self.kind not in ("blank", "library")
 
     @property
+    def is_own_code(self) -> bool:
+        return self.kind in ("written", "broken")
+
+    @cached_property
     def form(self) -> str:
         """Equal for two definitions that do the same, whatever their comments and layout."""
-        return _form(self.node) if self.node else ""
+        node = self.statement.node
+        if isinstance(node, Loss):
+            return ""
+        try:
+            return form(node) if isinstance(node, DefinitionNode) else ast.dump(node)
+        except (RecursionError, ValueError):
+            return f"too deep to compare, line {node.lineno}"
 
 
-@lru_cache(maxsize=128)
-def _form(node: ast.stmt) -> str:
-    members = node.body if isinstance(node, ast.ClassDef) else [node]
-    forms = (body_form(each) for each in members if isinstance(each, ast.FunctionDef))
-    try:
-        return "|".join(forms) or ast.dump(node)
-    except (RecursionError, ValueError):
-        return f"too deep to compare, line {node.lineno}"
+@dataclass
+class Findings:
+    """What one file holds. Keys are top-level: a method is under its class."""
+
+    answers: dict[AnswerKey, Definition] = field(default_factory=dict)
+    # In the file's order, each definition of a name that several parts use, with its parts.
+    shared: list[tuple[str, list[str], Statement]] = field(default_factory=list)
+    # Classes that must not run, so that an earlier class without the syntax error stands.
+    left_out: list[Statement] = field(default_factory=list)
 
 
 class Finder:
-    """Follows the top-level statements of a submission's files, and imports between them."""
+    """Follows the top-level statements of a submission's files, and the imports between them."""
 
-    def __init__(self, course: Course) -> None:
-        self._stubs = stub_forms(course)
-        self._course_modules = {"exercises", *course.parts}
-        self.part_of = {n.partition(".")[0]: todo.part for todo in course.todos for n in todo.names}
-        self._importable: dict[str, Document] = {}
-        self._found: dict[str, dict[str, Definition]] = {}
+    def __init__(self, catalog: Catalog, importable: dict[str, Document]) -> None:
+        self._catalog, self._importable = catalog, importable
+        self._findings: dict[str, Findings] = {}
         self._chain = 0
 
-    def find_all(
-        self, documents: dict[str, Document], importable: dict[str, str]
-    ) -> dict[str, dict[str, Definition]]:
-        self._importable = {name: documents[path] for name, path in importable.items()}
-        self._found = {}
-        return {path: self._find(document) for path, document in documents.items()}
-
-    def is_written(self, node: ast.stmt) -> bool:
-        return isinstance(node, ast.FunctionDef | ast.ClassDef) and self._kind(node) == "written"
-
-    def _find(self, document: Document) -> dict[str, Definition]:
-        if document.path in self._found or self._chain > MAX_IMPORT_CHAIN:
-            return self._found.get(document.path, {})
-        found = self._found[document.path] = {}
+    def find(self, document: Document) -> Findings:
+        if document.path in self._findings or self._chain > MAX_IMPORT_CHAIN:
+            return self._findings.get(document.path, Findings())
+        findings = self._findings[document.path] = Findings()
         self._chain += 1
-        for cell in document.cells:
-            steps: list[tuple[ast.stmt | Loss, bool]] = [
-                *top_level(cell.tree, document.is_notebook),
-                *((loss, False) for loss in cell.losses),
-            ]
-            for step, is_guarded in sorted(steps, key=lambda each: each[0].lineno):
-                if isinstance(step, Loss):
-                    self._lose(found, step, document.path, cell)
+        for statement, bound in self._keyed_statements(document, findings):
+            if isinstance(statement.node, ast.ImportFrom):
+                self._import_answers(findings, statement, statement.node)
+            for key, kind in bound.items():
+                if isinstance(statement.node, Loss):
+                    self._lose(findings, key, document.path, statement, statement.node)
                     continue
-                for name, new in self._bindings(step, document.path, cell.label):
-                    _bind(found, name, new, is_guarded)
+                node = statement.node
+                if isinstance(node, DefinitionNode) and self._catalog.is_untouched(key, node):
+                    kind = "blank"
+                _bind(findings, key, Definition(kind, document.path, statement), statement)
         self._chain -= 1
-        return found
+        return findings
 
-    def _lose(self, found: dict[str, Definition], loss: Loss, path: str, cell: ParsedCell) -> None:
-        """As in a notebook, a definition that does not parse leaves the one before it standing."""
-        problem = Problem(place(cell.label, loss.lineno), loss.message)
-        for lost in self._stubs.keys() & loss.names:
-            name = lost.partition(".")[0]
-            old = found.get(name)
-            if old and old.replaced and old.node and not _has_method(old.node, lost):
-                is_mended_class = lost != name and old.place == place(cell.label, old.node.lineno)
-                if is_mended_class:
-                    _leave_out(cell, old.node)
-                    found[name] = old = old.replaced
-            if old and old.kind == "written" and (lost == name or _has_method(old.node, lost)):
-                continue
-            broken = (old.broken if old else {}) | {lost: problem}
-            node = old.node if old else None
-            found[name] = Definition("broken", path, problem.place, node, broken)
+    def _keyed_statements(
+        self, document: Document, findings: Findings
+    ) -> Iterator[tuple[Statement, dict[AnswerKey, Kind]]]:
+        """Each statement, with the answers that it binds."""
+        catalog = self._catalog
+        listed = [(statement, self._bound_names(statement)) for statement in statements(document)]
+        users = [catalog.parts_of[name] for _, names in listed for name in names]
+        sole_parts = [parts[0] for parts in users if len(parts) == 1]
+        position = 0
+        defined_for: dict[str, set[str]] = defaultdict(set)
+        for statement, names in listed:
+            keys: dict[AnswerKey, Kind] = {}
+            for name, kind in names.items():
+                parts = catalog.parts_of[name]
+                if len(parts) > 1:
+                    node = statement.node if isinstance(statement.node, DefinitionNode) else None
+                    sighting = Sighting(
+                        catalog,
+                        name,
+                        document.path,
+                        statement.text,
+                        node,
+                        parts_above=sole_parts[max(position - MAX_NEIGHBOURS, 0) : position],
+                        parts_below=sole_parts[position : position + MAX_NEIGHBOURS],
+                        already_defined=defined_for[name],
+                    )
+                    parts = sighting.parts()
+                    defined_for[name].update(parts)
+                    findings.shared.append((name, parts, statement))
+                else:
+                    position += 1
+                keys |= {AnswerKey(part, name): kind for part in parts}
+            yield statement, {key: kind for key, kind in keys.items() if key in catalog.answers}
 
-    def _bindings(self, node: ast.stmt, path: str, label: str) -> Iterator[tuple[str, Definition]]:
+    def _bound_names(self, statement: Statement) -> dict[str, Kind]:
+        """The course's names that a statement binds by itself, and not from another file."""
         kinds: dict[str, Kind] = {}
-        match node:
+        match node := statement.node:
+            case Loss():
+                kinds = {name.partition(".")[0]: "broken" for name in node.names}
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-                kinds = {node.name: self._kind(node)} if node.name in self.part_of else {}
+                kinds = {node.name: "written"}
             case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
-                targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-                kind: Kind = "written" if isinstance(value, ast.Lambda) else "assigned"
-                kinds = dict.fromkeys(
-                    (n for each in targets for n in names_in(each, ast.Store)), kind
-                )
+                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                    for name in names_in(target, ast.Store):
+                        kinds[name] = "written" if isinstance(value, ast.Lambda) else "assigned"
             case ast.ImportFrom():
                 module = node.module or ""
-                source = self._importable.get(module)
-                is_local = source or node.level or self._course_modules & {*module.split(".")}
-                theirs = self._find(source) if source else {}
+                is_lesson = not {EXERCISES, *self._catalog.parts}.isdisjoint(module.split("."))
                 for alias in node.names:
-                    if not is_local:
+                    if not (is_lesson or node.level or module in self._importable):
                         kinds[alias.asname or alias.name] = "library"
-                    elif alias.asname not in (None, alias.name):
-                        kinds[alias.asname or ""] = "assigned"
-                    else:
-                        yield from [
-                            (name, each)
-                            for name, each in theirs.items()
-                            if alias.name in (name, "*") and each.kind != "guarded"
-                        ]
-        for name, kind in kinds.items():
-            if name in self.part_of:
-                yield name, Definition(kind, path, place(label, node.lineno), node)
+                    elif alias.asname and alias.asname != alias.name:
+                        kinds[alias.asname] = "assigned"
+        return {name: kind for name, kind in kinds.items() if name in self._catalog.parts_of}
 
-    def _kind(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> Kind:
-        prefix, members = (
-            (f"{node.name}.", node.body) if isinstance(node, ast.ClassDef) else ("", [node])
-        )
-        answers = {
-            prefix + each.name: each for each in members if isinstance(each, ast.FunctionDef)
-        }
-        try:
-            blank = [is_blank(f, self._stubs[n]) for n, f in answers.items() if n in self._stubs]
-        except (RecursionError, ValueError):
-            return "written"
-        return "blank" if blank and all(blank) else "written"
+    def _import_answers(
+        self, findings: Findings, statement: Statement, node: ast.ImportFrom
+    ) -> None:
+        source = self._importable.get(node.module or "")
+        if source is None:
+            return
+        names = {alias.name for alias in node.names if alias.asname in (None, alias.name)}
+        is_lesson = (node.module or "").rpartition(".")[2] in self._catalog.parts
+        for key, imported in list(self.find(source).answers.items()):
+            if imported.kind == "guarded" or names.isdisjoint([key.name, "*"]):
+                continue
+            # A lesson's own import line must not put a stub from exercises/ over an answer here.
+            if not (is_lesson and imported.kind == "blank" and key in findings.answers):
+                _bind(findings, key, imported, statement)
 
-
-def _bind(found: dict[str, Definition], name: str, new: Definition, is_guarded: bool) -> None:
-    old = found.get(name)
-    if is_guarded:
-        if new.kind == "written" and (not old or old.kind in ("blank", "guarded")):
-            found[name] = replace(new, kind="guarded")
-    elif old and new.kind == "assigned" and new.node and name in names_in(new.node, ast.Load):
-        return  # `relu = np.vectorize(relu)` is still the same answer
-    elif old and old.kind == "broken" and new.kind == "blank":
-        return
-    elif old:
-        earlier = replace(old, replaced=None) if old.kind == "written" else old.replaced
-        # Running the same cell twice must not hide a different answer before it.
-        is_repeat = old.replaced and old.form == new.form
-        found[name] = replace(new, replaced=old.replaced if is_repeat else earlier)
-    else:
-        found[name] = new
-
-
-def top_level(tree: ast.Module, is_main: bool) -> Iterator[tuple[ast.stmt, bool]]:
-    """The statements that bind names in the module, each with whether a main guard hides it."""
-    pending = [(node, False) for node in reversed(tree.body)]
-    while pending:
-        node, is_guarded = pending.pop()
-        yield node, is_guarded
-        if isinstance(node, ast.If | ast.Try | ast.With | ast.For | ast.While):
-            is_guard = isinstance(node, ast.If) and "__name__" in names_in(node.test, ast.Load)
-            pending += [
-                (each, is_guarded or (is_guard and not is_main)) for each in node.body[::-1]
+    def _lose(
+        self, findings: Findings, key: AnswerKey, path: str, statement: Statement, loss: Loss
+    ) -> None:
+        """As in a notebook, a definition that does not parse leaves the one before it standing."""
+        for name in loss.names:
+            is_in_stub = AnswerKey(key.part, name) in self._catalog.stubs
+            answers = [
+                answer
+                for answer in self._catalog.answers[key]
+                if is_in_stub and answer.name in (name, name.partition(".")[0])
             ]
-            blocks = [getattr(node, "orelse", []), getattr(node, "finalbody", [])]
-            blocks += [handler.body for handler in getattr(node, "handlers", [])]
-            pending += [(each, is_guarded) for block in blocks for each in block]
+            if not answers:
+                continue
+            old = findings.answers.get(key)
+            if old and old.replaced and old.statement.surrounds(statement):
+                findings.left_out.append(old.statement)
+                old = findings.answers[key] = old.replaced
+            if old and old.kind == "written" and (name == key.name or old.statement.member(name)):
+                continue
+            lost = dict.fromkeys(answers, statement)
+            if old:
+                findings.answers[key] = Definition("broken", path, old.statement, old.lost | lost)
+            else:
+                findings.answers[key] = Definition("broken", path, statement, lost)
+
+
+def _bind(findings: Findings, key: AnswerKey, new: Definition, statement: Statement) -> None:
+    """Record that `statement` binds an answer's name. With few exceptions, the last one counts."""
+    old = findings.answers.get(key)
+    if statement.is_guarded:
+        if new.kind == "written" and (not old or old.kind in ("blank", "guarded")):
+            findings.answers[key] = replace(new, kind="guarded")
+        return
+    if old is None:
+        findings.answers[key] = new
+        return
+    node = new.statement.node
+    if (
+        new.kind == "assigned"
+        and isinstance(node, ast.AST)
+        and key.name in names_in(node, ast.Load)
+    ):
+        return  # `relu = np.vectorize(relu)` is still the same answer
+    if old.kind == "broken" and new.kind == "blank":
+        return
+    # Running the same cell twice must not hide a different answer before it.
+    is_repeat = old.replaced is not None and old.form == new.form
+    if old.kind == "written" and not is_repeat:
+        findings.answers[key] = replace(new, replaced=replace(old, replaced=None))
+    else:
+        findings.answers[key] = replace(new, replaced=old.replaced)
+
+
+def statements(document: Document) -> Iterator[Statement]:
+    """The file's top-level statements in order, with those inside an `if`, a `try` or the like."""
+    for cell in document.cells:
+        found = [Statement(cell, loss) for loss in cell.losses]
+        pending = [Statement(cell, node) for node in cell.tree.body]
+        while pending:
+            statement = pending.pop()
+            found.append(statement)
+            node = statement.node
+            if not isinstance(node, ast.If | ast.Try | ast.With | ast.For | ast.While):
+                continue
+            is_guard = isinstance(node, ast.If) and "__name__" in names_in(node.test, ast.Load)
+            is_guarded = statement.is_guarded or (is_guard and not document.is_notebook)
+            pending += [Statement(cell, inner, is_guarded) for inner in node.body]
+            others = [*getattr(node, "orelse", []), *getattr(node, "finalbody", [])]
+            others += [inner for handler in getattr(node, "handlers", []) for inner in handler.body]
+            pending += [Statement(cell, inner, statement.is_guarded) for inner in others]
+        yield from sorted(found, key=_run_order)
+
+
+def _run_order(statement: Statement) -> tuple[int, int]:
+    return statement.node.lineno, getattr(statement.node, "col_offset", 0)
 
 
 def names_in(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
-    return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, context)}
-
-
-def names_used(document: Document) -> set[str]:
-    return {name for cell in document.cells for name in names_in(cell.tree, ast.Load)}
-
-
-def _has_method(node: ast.stmt | None, name: str) -> bool:
-    members = node.body if isinstance(node, ast.ClassDef) else []
-    return any(getattr(member, "name", "") == name.partition(".")[2] for member in members)
-
-
-def _leave_out(cell: ParsedCell, node: ast.stmt) -> None:
-    lines, end = cell.source.split("\n"), node.end_lineno or node.lineno
-    lines[node.lineno - 1 : end] = [""] * (end - node.lineno + 1)
-    cell.source = "\n".join(lines)
+    """The names that some code reads (`ast.Load`) or binds (`ast.Store`)."""
+    names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, context)}

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from typing import NamedTuple
 
 _RUNS_ITS_BODY = {"time", "timeit", "capture", "prun", "debug", "python", "python3"}
 _CELL_MAGIC = re.compile(r"(?:[ \t]*+(?:#.*+)?\n)*+[ \t]*+%%(\w++)(.*)")
@@ -9,7 +10,8 @@ _TIMED = re.compile(r"([\w, ]++=\s*+)?%time\s++(?![!%])(\S.*)")
 _RUN = re.compile(r"%run\s++(?:-\w++\s++)*+['\"]?(?:\S*/)?([A-Za-z_]\w*+)(?:\.py|\.ipynb|\s|$)")
 _CAPTURED = re.compile(r"([A-Za-z_][\w.]*+)\s*+=\s*+(?:!|%[A-Za-z])")
 _HEADER = re.compile(r"(if|elif|else|for|while|with|try|except|finally|def)\b[^#]*:")
-_SILENT = re.compile(
+# Shell commands, help, and magics with or without their %.
+_NO_EFFECT = re.compile(
     r"[!?]|%{1,2}[A-Za-z]|[\w.*]++\?{1,2}\s*+$"
     r"|(?:python3? -m )?(?:pip3?|conda|mamba) ++(?:-\w++ ++)*+(?:(?:un)?install|list|show|freeze)\b"
     r"|(?:cd|ls|cat|mkdir|matplotlib|load_ext|autoreload) ++(?!(?:in|is|if|and|or|not)\b)[\w~]"
@@ -18,10 +20,16 @@ _SILENT = re.compile(
 _EXPORTED = re.compile(r"(?m)^get_ipython\(\)\.(run_cell_magic|run_line_magic|system)(\(.*\))$")
 
 
-def restored(script: str) -> list[str]:
+class WrittenFile(NamedTuple):
+    name: str
+    text: str
+    is_appended: bool
+
+
+def cells_of_exported_script(script: str) -> list[str]:
     """The cells of a script in which nbconvert wrote magics as calls, with the magics put back.
 
-    A cell magic holds its whole cell in a string, so it parts the script. Nothing else does.
+    A cell magic holds its whole cell in a string, so it becomes a cell. Nothing else splits it.
     """
     cells, position = [""], 0
     for call in _EXPORTED.finditer(script):
@@ -50,7 +58,7 @@ def plain_line(line: str) -> str | None:
         return f"from {run[1]} import *"
     if captured := _CAPTURED.match(text):
         return f"{indent}{captured[1]} = []"
-    return f"{indent}pass" if _SILENT.match(text) else None
+    return f"{indent}pass" if _NO_EFFECT.match(text) else None
 
 
 def hides_body(line: str) -> bool:
@@ -59,18 +67,15 @@ def hides_body(line: str) -> bool:
     return magic is not None and magic[1] not in _RUNS_ITS_BODY and not written_file(line)
 
 
-def written_file(cell: str) -> tuple[str, str, bool] | None:
-    """For a %%writefile cell: the file's name, its text, and whether the text is appended."""
+def written_file(cell: str) -> WrittenFile | None:
+    """What a %%writefile cell writes, with each line keeping its number in the cell."""
     magic = _CELL_MAGIC.match(cell)
     if not magic or magic[1] not in ("writefile", "file"):
         return None
     words = magic[2].split()
     name = " ".join(word for word in words if not word.startswith("-")).strip("'\"")
-    return (
-        name,
-        "\n" * magic[0].count("\n") + cell[magic.end() :],
-        bool({"-a", "--append"} & {*words}),
-    )
+    text = "\n" * magic[0].count("\n") + cell[magic.end() :]
+    return WrittenFile(name, text, is_appended="-a" in words or "--append" in words)
 
 
 def fill_emptied_blocks(lines: list[str]) -> None:

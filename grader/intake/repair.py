@@ -1,4 +1,4 @@
-"""Making a cell parse: magics become Python, and a statement with a syntax error is blanked.
+"""Making a cell parse: magics become Python, and a statement with a syntax error is left out.
 
 Valid Python is returned untouched, and every line keeps its number.
 """
@@ -7,9 +7,11 @@ import ast
 import re
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 
 from grader.errors import Unreadable
 from grader.intake import magics
+from grader.intake.error_causes import CONFLICT_MARKER, unusual_cause
 from grader.intake.magics import indent_of
 
 # For one submission, in characters parsed or scanned. It bounds the time that any input takes.
@@ -17,20 +19,40 @@ MAX_EFFORT = 3_000_000
 
 _TOKEN = re.compile(r"""\\.?|\"\"\"|'''|["'#()\[\]{}]""")
 _CLAUSE = re.compile(r"\s*+(else|elif|except|finally)\b")
-_DEFINITION = re.compile(r"\s*+(?:async\s++)?(def|class)\s++(\w++)")
-_MISSPELT_DEFINITION = re.compile(r"\s*+(?:(\w++)\s++)?(\w++)\s*+[(（].*[:：]\s*+$")
+_DEFINITION = re.compile(r"\s*+(?:async\s++)?(?P<keyword>def|class)\s++(?P<name>\w++)")
+_MISSPELT_DEFINITION = re.compile(
+    r"\s*+(?:(?P<keyword>\w++)\s++)?(?P<name>\w++)\s*+[(（].*[:：]\s*+$"
+)
 _FRESH_START = re.compile(r"\s*+(@\w|(async|def|class|import|from|if|try)\b|\w++ = |[!%]\w)")
 _NEXT_CELL = re.compile(r"# ?%%|# In\[|%%|(def|class|import|from) |@\w")
 _HAS_MEMBERS = re.compile(r"(class\s|if __name__).*:\s*+(#.*)?$")
 
+_Error = tuple[int, str]  # a line and a message
+
 
 @dataclass(frozen=True)
 class Loss:
-    """A statement that was left out."""
+    """A statement that was left out. Lines are counted from 1."""
 
-    lineno: int  # named as on a statement that parsed
+    lineno: int  # its first line, named as on a statement that parsed
+    end_lineno: int
+    error_line: int
     message: str
-    names: tuple[str, ...]  # what it would have defined: "relu", or "Layer.forward"
+    names: tuple[str, ...] = ()  # what it would have defined: "relu", or "Layer.forward"
+    is_typo: bool = True  # False for a merge conflict, or for syntax from a newer Python
+
+
+@dataclass(frozen=True, eq=False)
+class ParsedCell:
+    label: str
+    text: str  # as it was written
+    source: str  # as it will run
+    tree: ast.Module
+    losses: list[Loss]
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
 
 
 class Parser:
@@ -48,28 +70,41 @@ class Parser:
         self.spend(len(source) + 30 * source.count("\n") + 50)
         try:
             with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(source)
-                compile(tree, "", "exec", dont_inherit=True)  # finds more, such as a stray return
+                # Compiling finds more than parsing does, such as a stray return.
+                compile(source, "", "exec", dont_inherit=True)
+                return ast.parse(source)
         except SyntaxError as error:
             return error
         except (ValueError, OverflowError) as error:
             return SyntaxError(str(error))
         except (RecursionError, MemoryError):
             return SyntaxError("too deeply nested")
-        return tree
 
-    def repair(self, source: str) -> tuple[str, ast.Module, list[Loss]]:
-        if isinstance(tree := self.parse(source), ast.Module):
-            return source, tree, []
-        draft = _Draft(self, _without_margin(source))
+    def parse_cell(self, label: str, text: str) -> ParsedCell:
+        parsed = self.parse(text)
+        if isinstance(parsed, ast.Module):
+            return ParsedCell(label, text, text, parsed, [])
+        draft = _Draft(self, _without_margin(text))
         magics.fill_emptied_blocks(draft.lines)
+        _indent_conflict_markers(draft.lines)
         draft.mend(0, len(draft.lines), margin="", owner="")
         source = "\n".join(draft.lines)
         try:
             with warnings.catch_warnings(action="ignore"):
-                return source, ast.parse(source), draft.losses
+                return ParsedCell(label, text, source, ast.parse(source), draft.losses)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return "", ast.parse(""), [Loss(tree.lineno or 1, tree.msg, ())]
+            whole_cell = Loss(1, len(draft.lines), parsed.lineno or 1, parsed.msg)
+            return ParsedCell(label, text, "", ast.parse(""), [whole_cell])
+
+
+def _indent_conflict_markers(lines: list[str]) -> None:
+    """git's markers start at the margin. Indented, they spoil the definition that they are in."""
+    margin_below = ""
+    for number in reversed(range(len(lines))):
+        if CONFLICT_MARKER.match(lines[number]):
+            lines[number] = margin_below + lines[number]
+        elif _is_code(lines[number]):
+            margin_below = margin_of(lines[number])
 
 
 def _without_margin(source: str) -> list[str]:
@@ -79,7 +114,7 @@ def _without_margin(source: str) -> list[str]:
     first = next((line for line in lines if _is_code(line)), "")
     if first.startswith(">>> "):
         return [re.sub(r"^(>>>|\.\.\.)( |$)", "", line) for line in lines]
-    margin = _margin(first)
+    margin = margin_of(first)
     if all(line.startswith(margin) for line in lines if _DEFINITION.match(line)):
         return [line.removeprefix(margin) for line in lines]
     return [line.lstrip() if line is first else line for line in lines]
@@ -89,7 +124,7 @@ def _is_code(line: str) -> bool:
     return line.lstrip(" \t\f")[:1] not in ("", "#")
 
 
-def _margin(line: str) -> str:
+def margin_of(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
@@ -118,10 +153,11 @@ class _Draft:
                 end = self._broken_end(start, end)
                 lines = self.lines[start:end]
                 has_return = any(line.lstrip().startswith("return") for line in lines)
-                if unfinished is not None and has_return and not _names(lines, ""):
-                    self._blank(unfinished, end, margin, owner, error)  # its last lines slipped out
+                if unfinished is not None and has_return and not _intended_names(lines, ""):
+                    # The last lines of the function above have lost their indentation.
+                    self._leave_out(unfinished, end, margin, owner, error)
                 elif margin or not self._mend_members(start, end):
-                    self._blank(start, end, margin, owner, error)
+                    self._leave_out(start, end, margin, owner, error)
                 unfinished = None
             start = end
 
@@ -170,21 +206,28 @@ class _Draft:
                     break
                 elif token[0] in "\"'":
                     quote = token
-                else:
-                    depth += (token in "([{") - (token in ")]}")
+                elif token in "([{":
+                    depth += 1
+                elif token in ")]}":
+                    depth -= 1
             if token != "\\" and len(quote) < 3 and (depth <= 0 or quote):
                 return number + 1
         return stop
 
-    def _error(self, start: int, end: int, margin: str) -> Loss | None:
-        header = ["class _:", f"{margin}pass"] if margin else []
-        error = self.parser.parse("\n".join([*header, *self.lines[start:end], ""]))
+    def _parse(self, statement: str, margin: str) -> ast.Module | SyntaxError:
+        """Parse one statement. Two lines are put above it, in case it is a class's member."""
+        header = f"class _:\n{margin}pass" if margin else "\n"
+        return self.parser.parse(f"{header}\n{statement}\n")
+
+    def _error(self, start: int, end: int, margin: str) -> _Error | None:
+        """The line and the message of the statement's syntax error, if it has one."""
+        error = self._parse("\n".join(self.lines[start:end]), margin)
         if isinstance(error, ast.Module):
             return None
-        shift = start - len(header)
+        shift = start - 2
         # Python's message can name a line too.
         message = re.sub(r"(?<=line )\d{1,9}", lambda line: str(int(line[0]) + shift), error.msg)
-        return Loss(max((error.lineno or 0) + shift, start + 1), message, ())
+        return max((error.lineno or 0) + shift, start + 1), message
 
     def _broken_end(self, start: int, end: int) -> int:
         """An unclosed bracket or quote runs on, so look for the next statement by its shape."""
@@ -199,32 +242,44 @@ class _Draft:
     def _mend_members(self, start: int, end: int) -> bool:
         """Try to save a class, or a main block, by leaving out only its broken members."""
         header, before, known = self.lines[start], self.lines[start:end], len(self.losses)
-        margins = [_margin(line) for line in before[1:] if _is_code(line)]
+        margins = [margin_of(line) for line in before[1:] if _is_code(line)]
         if not _HAS_MEMBERS.match(header) or not margins or not margins[0]:
             return False
         named = _DEFINITION.match(header)
-        self.mend(start + 1, end, margins[0], f"{named[2]}." if named else "")
+        self.mend(start + 1, end, margins[0], named["name"] + "." if named else "")
         if self._error(start, end, "") is None:
             return True
         self.lines[start:end] = before
         del self.losses[known:]
         return False
 
-    def _blank(self, start: int, end: int, margin: str, owner: str, error: Loss) -> None:
-        last = max(number for number in range(start, end) if _is_code(self.lines[number]))
-        line = error.lineno if error.lineno <= last + 1 else start + 1
-        self.losses.append(Loss(line, error.message, _names(self.lines[start:end], owner)))
+    def _leave_out(self, start: int, end: int, margin: str, owner: str, error: _Error) -> None:
+        def parses(statement: str) -> bool:
+            return isinstance(self._parse(statement, margin), ast.Module)
+
+        lines = self.lines[start:end]
+        last = 1 + max(number for number in range(start, end) if _is_code(self.lines[number]))
+        error_line, message = error
+        if error_line > last:
+            error_line = start + 1
+        cause = unusual_cause("\n".join(lines), parses)
+        names = _intended_names(lines, owner)
+        self.losses.append(Loss(start + 1, last, error_line, cause or message, names, not cause))
         self.lines[start:end] = [f"{margin}pass"] + [""] * (end - start - 1)
 
 
-def _names(lines: list[str], owner: str) -> tuple[str, ...]:
+def _intended_names(lines: list[str], owner: str) -> tuple[str, ...]:
     """What some broken lines were meant to define."""
     first = lines[0]
     if lambda_name := re.match(r"\s*+(\w++)\s*+=\s*+lambda\b", first):
         return (owner + lambda_name[1],)
-    found = [each for line in lines if (each := _DEFINITION.match(line))]
-    if not found and (misspelt := _MISSPELT_DEFINITION.match(first)):
-        found = [] if misspelt[1] in ("if", "elif", "while", "with") else [misspelt]
-    if found and found[0][1] == "class":
-        return (owner + found[0][2], *(f"{found[0][2]}.{each[2]}" for each in found[1:]))
-    return tuple(owner + each[2] for each in found)
+    headers = [header for line in lines if (header := _DEFINITION.match(line))]
+    if not headers:
+        misspelt = _MISSPELT_DEFINITION.match(first)
+        if misspelt and misspelt["keyword"] not in ("if", "elif", "while", "with"):
+            return (owner + misspelt["name"],)
+        return ()
+    names = [header["name"] for header in headers]
+    if headers[0]["keyword"] == "class":
+        return (owner + names[0], *(f"{names[0]}.{method}" for method in names[1:]))
+    return tuple(owner + name for name in names)

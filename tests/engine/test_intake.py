@@ -9,44 +9,30 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from intake_kit import (
+    BLANK,
+    COURSE,
+    FIVE,
+    FOUR,
+    OTHER_RELU,
+    RELU,
+    TANH,
+    answer,
+    broken,
+    homes,
+    layer,
+    notebook,
+    read_in,
+    result,
+    run,
+)
 
-from grader.course.config import load_course
 from grader.course.lessons import stub
 from grader.errors import Unreadable
 from grader.intake import digest, read_program
 
-ROOT = Path(__file__).parents[2]
-COURSE = load_course(ROOT)
-FOUR, FIVE = "part4_activations.py", "part5_forward.py"
+SOLUTIONS = COURSE.root / "solutions"
 FORWARD = "LinearReLUFunction.forward"
-
-
-def answer(name, value):
-    return f'def {name}(z):\n    """Text."""\n    return {value!r}\n'
-
-
-def layer(body):
-    return (
-        "class LinearReLUFunction:\n    @staticmethod\n    def forward(z):\n"
-        f"        {body}\n\n    @staticmethod\n    def backward(z):\n        return 'back'\n"
-    )
-
-
-RELU, OTHER_RELU, TANH = answer("relu", 1), answer("relu", 2), answer("tanh", 3)
-BLANK = "def relu(z):\n    raise NotImplementedError\n"
-
-
-def notebook(*cells, **extra):
-    cells = [cell if isinstance(cell, tuple) else ("code", cell) for cell in cells]
-    listed = [{"cell_type": kind, "source": text.splitlines(True)} | extra for kind, text in cells]
-    return json.dumps({"cells": listed, "nbformat": 4}, indent=1, ensure_ascii=False)
-
-
-def read_in(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_program({"": folder}, COURSE)
 
 
 @pytest.fixture
@@ -54,22 +40,10 @@ def read(tmp_path):
     return lambda files: read_in(tmp_path, files)
 
 
-def run(program, name="relu"):
-    module = program.modules[program.homes[name]]
-    namespace = {"__name__": module.name}
-    for cell in module.cells:
-        exec(cell.source, namespace)
-    return namespace
-
-
-def result(program, name="relu"):
-    return run(program, name)[name](0)
-
-
 def test_the_solutions_and_the_stubs_are_read_untouched_and_without_warnings(read):
     stubs = {f"{part}.py": stub(COURSE, part) for part in COURSE.parts}
-    for program in read(stubs), read_program({"": ROOT / "solutions"}, COURSE):
-        assert program.homes.keys() == {name.partition(".")[0] for name in COURSE.names}
+    for program in read(stubs), read_program({"": SOLUTIONS}, COURSE):
+        assert homes(program).keys() == {name.partition(".")[0] for name in COURSE.names}
         assert program.warnings == ()
     assert read(stubs).modules[FOUR].cells[0].source == stubs[FOUR]
 
@@ -78,7 +52,7 @@ def test_keys_name_the_paths_and_the_modules(tmp_path):
     read_in(tmp_path, {FOUR: RELU})
     program = read_program({"exercises": tmp_path}, COURSE)
     assert program.modules[f"exercises/{FOUR}"].name == "submission.exercises.part4_activations"
-    assert read_program({"hw.py": tmp_path / FOUR}, COURSE).homes == {"relu": "hw.py"}
+    assert homes(read_program({"hw.py": tmp_path / FOUR}, COURSE)) == {"relu": "hw.py"}
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
@@ -86,7 +60,8 @@ def test_keys_name_the_paths_and_the_modules(tmp_path):
     ("encoding", "word"),
     [
         ("utf-8-sig", "é"), ("utf-16", "é"), ("utf-16-le", "é"), ("utf-16-be", "é"),
-        ("utf-32", "é"), ("gbk", "前向传播"), ("shift_jis", "これは表"), ("cp1252", "café’s"),
+        ("utf-32", "é"), ("gbk", "这个函数的前向传播"), ("shift_jis", "これは表"),
+        ("cp1252", "café’s"),
     ],
 )  # fmt: skip
 def test_encodings_and_line_ends(read, encoding, word, line_end):
@@ -94,10 +69,12 @@ def test_encodings_and_line_ends(read, encoding, word, line_end):
     assert (result(program), program.warnings) == (word, ())
 
 
-@pytest.mark.parametrize("declared", ["koi8-r", "nonsense", "hex"])
+@pytest.mark.parametrize("declared", ["cp1251", "nonsense", "hex"])
 def test_a_coding_line_is_followed_if_it_can_be(read, declared):
     text = f"# coding: {declared}\n" + answer("relu", "да")
-    assert result(read({"a.py": text.encode(declared if "8" in declared else "utf-8")})) == "да"
+    assert (
+        result(read({"a.py": text.encode(declared if declared == "cp1251" else "utf-8")})) == "да"
+    )
 
 
 @pytest.mark.parametrize(
@@ -198,13 +175,13 @@ def test_no_import_is_added_to_a_file_that_stands_alone(read, source):
 def test_writefile_makes_a_module_and_run_imports_it(read):
     cells = f"%%writefile helper.py\n{RELU}", f"%%writefile -a helper.py\n{TANH}", "%run helper.py"
     program = read({"a.ipynb": notebook(*cells)})
-    assert program.homes["relu"] == program.homes["tanh"] == program.importable["helper"]
+    assert homes(program)["relu"] == homes(program)["tanh"] == program.importable["helper"]
     assert program.modules["a.ipynb"].cells[0].source == "from helper import *"
     assert (result(program), program.warnings) == (1, ())
 
 
 @pytest.mark.parametrize(
-    ("broken", "line"),
+    ("mistyped", "line"),
     [
         ("def sigmoid(z):\n    return f(z", 2),
         ("def sigmoid(z:\n    return z", 1),
@@ -230,13 +207,13 @@ def test_writefile_makes_a_module_and_run_imports_it(read):
         pytest.param("def sigmoid(z):\n    return " + "-" * 50_000 + "z", None, id="deep"),
     ],
 )
-def test_a_syntax_error_costs_only_its_definition(read, broken, line):
-    program = read({"a.py": f"{RELU}{broken}\n\nLIMIT = 4\n{TANH}"})
+def test_a_syntax_error_costs_only_its_definition(read, mistyped, line):
+    program = read({"a.py": f"{RELU}{mistyped}\n\nLIMIT = 4\n{TANH}"})
     namespace = run(program)
     assert (namespace["relu"](0), namespace["tanh"](0), namespace["LIMIT"]) == (1, 3, 4)
-    assert namespace["tanh"].__code__.co_firstlineno == 7 + broken.count("\n")
-    assert "sigmoid" not in namespace and [*program.broken] == ["sigmoid"]
-    problem = program.broken["sigmoid"]
+    assert namespace["tanh"].__code__.co_firstlineno == 7 + mistyped.count("\n")
+    assert "sigmoid" not in namespace and [*broken(program)] == ["sigmoid"]
+    problem = broken(program)["sigmoid"]
     assert line is None or problem.place == f"a.py:{3 + line}"
     assert len(program.warnings) == 1 and problem.place in program.warnings[0]
 
@@ -244,26 +221,28 @@ def test_a_syntax_error_costs_only_its_definition(read, broken, line):
 @pytest.mark.parametrize("stray", ["print(f(1)", "This is my answer.", "return 1", "print 'hi'"])
 def test_a_stray_line_costs_no_answer(read, stray):
     program = read({"a.py": f"{RELU}{stray}\nimport math\n{TANH}"})
-    assert (result(program), result(program, "tanh"), program.broken) == (1, 3, {})
+    assert (result(program), result(program, "tanh"), broken(program)) == (1, 3, {})
     assert "math" in run(program) and program.warnings[0].startswith("a.py:4: syntax error")
 
 
 def test_in_a_class_only_the_method_is_lost(read):
     program = read({"a.py": layer("return f(z")})
-    assert program.broken[FORWARD].place == "a.py:4"
+    assert broken(program)[FORWARD].place == "a.py:4"
     assert run(program, "LinearReLUFunction")["LinearReLUFunction"].backward(0) == "back"
     program = read({"a.py": layer("return 1").replace("'back'", "'back")})
     assert run(program, "LinearReLUFunction")["LinearReLUFunction"].forward(0) == 1
-    assert program.broken == {}
+    assert broken(program) == {}
 
 
 def test_an_earlier_answer_outlives_a_broken_one_but_a_stub_does_not(read):
     bad = "def relu(z):\n    return (\n"
     program = read({"a.ipynb": notebook(RELU, layer("return 1"), bad, layer("return ("))})
-    assert (result(program), program.broken, len(program.warnings)) == (1, {}, 2)
+    assert (result(program), broken(program), len(program.warnings)) == (1, {}, 2)
     assert run(program)["LinearReLUFunction"].forward(0) == 1
-    assert read({"a.ipynb": notebook(BLANK, bad)}).broken["relu"].place == "a.ipynb, cell 2, line 2"
-    assert read({"a.ipynb": notebook(bad, RELU)}).broken == {}
+    assert (
+        broken(read({"a.ipynb": notebook(BLANK, bad)}))["relu"].place == "a.ipynb, cell 2, line 2"
+    )
+    assert broken(read({"a.ipynb": notebook(bad, RELU)})) == {}
 
 
 @pytest.mark.parametrize(
@@ -301,16 +280,16 @@ def test_the_last_definition_wins(read, cells, warnings):
 )
 def test_choosing_between_files(read, winner, loser, warns):
     program = read(dict([winner, loser]))
-    assert program.homes["relu"] == winner[0]
+    assert homes(program)["relu"] == winner[0]
     assert len(program.warnings) == warns
 
 
 def test_a_whole_checkout_never_yields_its_solutions(read):
     program = read({f"exercises/{FOUR}": BLANK, f"solutions/{FOUR}": RELU + TANH})
-    assert program.homes == {"relu": f"exercises/{FOUR}"}
+    assert homes(program) == {"relu": f"exercises/{FOUR}"}
     assert [*program.modules] == [f"exercises/{FOUR}"]
     assert "solutions/ was not read" in program.warnings[0]
-    assert read({"course.toml": "", f"exercises/{FOUR}": "x = 1"}).homes == {}
+    assert homes(read({"course.toml": "", f"exercises/{FOUR}": "x = 1"})) == {}
 
 
 def test_a_virtual_environment_of_any_name_is_left_alone(read):
@@ -371,15 +350,15 @@ def test_import_names(read):
 @pytest.mark.parametrize(
     ("above", "borrowed"),
     [
-        ("", ("relu",)),
-        (BLANK, ("relu",)),
+        ("", [("part4_activations", "relu")]),
+        (BLANK, [("part4_activations", "relu")]),
         ("from torch import relu", ()),
         ("from torch import *", ()),
     ],
 )
 def test_answers_are_borrowed_only_where_they_are_lacking(read, above, borrowed):
     user = f"{above}\ndef forward_pass(z):\n    return relu(z)"
-    assert read({FOUR: RELU + TANH, FIVE: user}).modules[FIVE].borrowed == borrowed
+    assert read({FOUR: RELU + TANH, FIVE: user}).modules[FIVE].borrowed == tuple(borrowed)
 
 
 @pytest.mark.parametrize(
@@ -388,10 +367,10 @@ def test_answers_are_borrowed_only_where_they_are_lacking(read, above, borrowed)
         ({}, "empty"),
         ({"a.py": " \n"}, "no code"),
         ({"a.pdf": "%PDF"}, "only a.pdf"),
-        ({"a.py": "%PDF-1.4"}, "not plain text"),
+        ({"a.py": bytes(range(256)) * 9}, "not plain text"),
         ({"a.rar": "Rar!"}, "only zip"),
         ({"a.zip": "PK\3\4"}, "damaged"),
-        ({"a.ipynb": notebook(RELU)[:-9], "b.py": BLANK}, "not valid JSON"),
+        ({"a.ipynb": notebook(RELU)[:-9], "b.py": BLANK}, "cut off"),
         ({"a.ipynb": "[" * 100_000}, "not laid out"),
         ({"a.ipynb": '{"cells": [{"source": 1}]}'}, "not laid out"),
         ({"a.py": "#" * 600_001}, "characters of code"),
@@ -412,11 +391,11 @@ def test_a_bad_file_beside_a_good_one_is_a_warning(read):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs links and FIFOs")
 def test_links_and_special_files_are_never_opened(read, tmp_path):
-    (tmp_path / "link.py").symlink_to(ROOT / "solutions" / FIVE)
-    (tmp_path / "folder").symlink_to(ROOT / "solutions")
+    (tmp_path / "link.py").symlink_to(SOLUTIONS / FIVE)
+    (tmp_path / "folder").symlink_to(SOLUTIONS)
     os.mkfifo(tmp_path / "pipe.py")
     program = read({"a.py": RELU})
-    assert program.homes == {"relu": "a.py"}
+    assert homes(program) == {"relu": "a.py"}
     assert [warning.split()[0] for warning in program.warnings] == ["folder", "link.py", "pipe.py"]
 
 
@@ -440,7 +419,7 @@ PIECES = [
 def test_any_cell_parses_in_the_end_and_costs_no_other(text):
     with tempfile.TemporaryDirectory() as folder:
         program = read_in(Path(folder), {"a.ipynb": notebook(text, TANH)})
-    *others, last = program.modules[program.homes["tanh"]].cells
+    *others, last = program.modules[homes(program)["tanh"]].cells
     assert last.source == TANH
     for cell in others:
         ast.parse(cell.source)

@@ -1,21 +1,22 @@
 """Archives: a class's, unpacked to disk, and a student's own, read in memory."""
 
+import errno
 import io
+import os
+import shutil
 import stat
 import tarfile
 import zipfile
 from contextlib import suppress
-from pathlib import Path
 from random import Random
 
 import pytest
+from intake_kit import COURSE, homes
 
-from grader.course.config import load_course
 from grader.errors import Unreadable
-from grader.intake import archives, digest, gather, read_program
+from grader.intake import archives, digest, read_program, snapshot
 from grader.intake.archives import is_clutter, unpack
 
-COURSE = load_course(Path(__file__).parents[2])
 RELU = b"def relu(z):\n    return 1\n"
 
 pytestmark = pytest.mark.filterwarnings("ignore:Duplicate name")
@@ -89,12 +90,39 @@ def test_a_damaged_entry_leaves_no_half_file(unpacked):
 
 
 @pytest.mark.parametrize(
-    ("name", "encoding"), [("李明", "gbk"), ("李明", "utf-8"), ("José", "cp850")]
+    ("encoding", "students"),
+    [
+        ("utf-8", ["李明"]),
+        ("utf-8", ["Hélène"]),
+        ("cp850", ["Hélène", "José", "Ada"]),
+        ("cp866", ["Иванов Пётр", "Сидорова Анна"]),
+        ("gbk", ["李明", "王芳", "张伟", "刘洋", "陈静"]),
+        ("cp932", ["山田太郎", "佐藤花子", "表さくら"]),
+    ],
 )
-def test_names_that_are_not_marked_as_utf8(unpacked, name, encoding):
-    raw = name.encode(encoding)
-    archive = zipped(("Q" * len(raw), "x")).replace(b"Q" * len(raw), raw)
-    assert unpacked(archive) == ({name: b"x"}, [])
+def test_names_that_are_not_marked_as_utf8_are_decoded_together(unpacked, encoding, students):
+    names = [f"{student}/hw.py" for student in students]
+    # zipfile marks any name that is not ASCII, so the real bytes are put in afterwards.
+    raw = {chr(ord("Q") + n) * len(name.encode(encoding)): name for n, name in enumerate(names)}
+    archive = zipped(*((stand_in, "x") for stand_in in raw))
+    for stand_in, name in raw.items():
+        archive = archive.replace(stand_in.encode(), name.encode(encoding))
+    assert unpacked(archive) == (dict.fromkeys(names, b"x"), [])
+
+
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EIO])
+def test_a_failing_machine_is_never_the_students_fault(read, unpacked, monkeypatch, number):
+    def fail(*args):
+        raise OSError(number, os.strerror(number))
+
+    archive = zipped(("a.py", RELU))
+    monkeypatch.setattr(shutil, "copyfileobj", fail)
+    with pytest.raises(OSError, match=os.strerror(number)):
+        unpacked(archive)
+    for reader in zipfile.ZipExtFile, archives._LimitedReader:
+        monkeypatch.setattr(reader, "read", fail)
+        with pytest.raises(OSError, match=os.strerror(number)):
+            read(archive)
 
 
 def test_a_class_archive_that_is_damaged_or_too_large(unpacked, monkeypatch):
@@ -124,12 +152,12 @@ def test_clutter():
 )
 def test_a_students_archive(read, name, content, home):
     program = read(content, name)
-    assert (program.homes, program.warnings) == ({"relu": home}, ())
+    assert (homes(program), program.warnings) == ({"relu": home}, ())
 
 
 def test_a_repeated_name_is_a_choice(read):
     program = read(zipped(("a.py", RELU + b"# long"), ("a.py", RELU.replace(b"1", b"2"))))
-    assert "return 2" in program.modules[program.homes["relu"]].cells[0].source
+    assert "return 2" in program.modules[homes(program)["relu"]].cells[0].source
     assert len(program.warnings) == 1
 
 
@@ -153,7 +181,7 @@ def test_an_unreadable_archive_gives_its_reason(read, reason, content):
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_FILES", 3), ("MAX_TOTAL_BYTES", 100)])
 def test_limits_count_the_work_and_not_the_clutter(read, monkeypatch, limit, value):
-    monkeypatch.setattr(gather, limit, value)
+    monkeypatch.setattr(snapshot, limit, value)
     bulk = [(f"{folder}/{n}.py", RELU) for folder in (".venv", "grader") for n in range(9)]
     assert read(zipped(("a.py", RELU), ("course.toml", ""), *bulk)).warnings == ()
     assert "the submission" in read(zipped(("a.py", RELU), *bulk)).warnings[0]
@@ -168,6 +196,6 @@ def test_damage_anywhere_is_never_a_crash(read, tmp_path, archive):
         damaged = bytearray(archive)
         damaged[random.randrange(min(len(archive), 2000))] = random.randrange(256)
         with suppress(Unreadable):
-            graded += bool(read(bytes(damaged)).homes)
+            graded += bool(homes(read(bytes(damaged))))
         digest({"": tmp_path})
     assert 0 < graded < 150

@@ -1,0 +1,157 @@
+"""Turn the files of a parsed submission into the modules that a worker runs."""
+
+import ast
+import re
+from collections import Counter
+from dataclasses import replace
+
+from grader.course.lessons import stub
+from grader.intake import paths
+from grader.intake.definitions import Findings, Statement, names_in
+from grader.intake.documents import Document
+from grader.intake.imports import missing_imports
+from grader.intake.repair import Loss, margin_of
+from grader.intake.submission import ParsedSubmission
+from grader.protocol.program import AnswerKey, Cell, Module, Program
+from grader.protocol.stubs import DefinitionNode
+
+
+def runnable_program(submission: ParsedSubmission) -> Program:
+    """A Program with its modules and imports, and only the warnings about those."""
+    file_of_answer = {
+        key: definition.path
+        for key, definition in submission.chosen.items()
+        if not isinstance(definition.statement.node, Loss)
+    }
+    module_names = paths.module_names(submission.documents)
+    for definition in submission.chosen.values():
+        if definition.kind == "guarded":
+            module_names[definition.path] = "__main__"
+    in_use = submission.in_use
+    used_first = [*in_use, *submission.documents.values()]
+    modules: dict[str, Module] = {}
+    warnings = []
+    for path, document in submission.documents.items():
+        first_cells = []
+        if document in in_use and (missing := missing_imports(document, used_first)):
+            first_cells.append(missing[0])
+            warnings.append(missing[1])
+        name = "__main__" if document.is_notebook else module_names[path]
+        module = Module(name, tuple(first_cells), _borrowed(submission, document))
+        modules |= _editions(module, document, submission.found[path], file_of_answer)
+    importable = submission.importable | _files_of_parts(submission, file_of_answer)
+    program = Program(modules, file_of_answer, importable, warnings=tuple(warnings))
+    _add_absent_parts(program, submission)
+    return program
+
+
+def _editions(
+    module: Module, document: Document, findings: Findings, file_of_answer: dict[AnswerKey, str]
+) -> dict[str, Module]:
+    """The module of one file; or several, if it defines a name once for each of two parts.
+
+    A part's edition lacks the later definitions that would replace its own. `file_of_answer` is
+    changed to lead to it.
+    """
+    keys = [key for key, path in file_of_answer.items() if path == document.path]
+    parts_by_left_out: dict[tuple[Statement, ...], list[str]] = {}
+    for part in dict.fromkeys(key.part for key in keys):
+        parts_by_left_out.setdefault(_replacing(part, findings), []).append(part)
+    editions: dict[str, Module] = {}
+    for left_out, parts in (parts_by_left_out or {(): []}).items():
+        path = f"{document.path} ({parts[0]})" if editions else document.path
+        cells = _cells_without(document, [*left_out, *findings.left_out])
+        editions[path] = replace(module, cells=module.cells + cells)
+        file_of_answer.update({key: path for key in keys if key.part in parts})
+    return editions
+
+
+def _replacing(part: str, findings: Findings) -> tuple[Statement, ...]:
+    """Other parts' definitions that come after this part's definition of the same name."""
+    own_names, replacing = set(), []
+    for name, parts, statement in findings.shared:
+        if part in parts:
+            own_names.add(name)
+        elif name in own_names and isinstance(statement.node, DefinitionNode):
+            replacing.append(statement)
+    return tuple(replacing)
+
+
+def _cells_without(document: Document, left_out: list[Statement]) -> tuple[Cell, ...]:
+    lines_of = {cell: cell.source.split("\n") for cell in document.cells}
+    for statement in left_out:
+        lines, (first, *rest) = lines_of[statement.cell], statement.lines
+        lines[first] = margin_of(lines[first]) + "pass"
+        for number in rest:
+            lines[number] = ""
+    return tuple(Cell(cell.label, "\n".join(lines)) for cell, lines in lines_of.items())
+
+
+def _files_of_parts(
+    submission: ParsedSubmission, file_of_answer: dict[AnswerKey, str]
+) -> dict[str, str]:
+    """Let `from part9_attention import ...` find the part's answers, whatever file they are in."""
+    importable: dict[str, str] = {}
+    for part in submission.catalog.course.parts:
+        chosen = {key: best for key, best in submission.chosen.items() if key.part == part}
+        started = [key for key in file_of_answer if key in chosen and chosen[key].is_started]
+        if named_path := submission.importable.get(part):
+            there = [found.statement for found in submission.found[named_path].answers.values()]
+            if not started or any(chosen[key].statement in there for key in started):
+                continue
+        keys = started or [key for key in file_of_answer if key in chosen]
+        for path, _ in Counter(file_of_answer[key] for key in keys).most_common(1):
+            importable |= paths.part_import_names(part, path)
+    return importable
+
+
+def _add_absent_parts(program: Program, submission: ParsedSubmission) -> None:
+    """A part that is imported but was not handed in is supplied as its stub."""
+    course = submission.catalog.course
+    for part in reversed(course.parts):  # a part imports only earlier ones
+        if part in program.importable:
+            continue
+        sources = [cell.source for module in program.modules.values() for cell in module.cells]
+        an_import = re.compile(rf"(?m)^\s*+(from|import) [\w.]*\b{part}\b")
+        if any(part in source and an_import.search(source) for source in sources):
+            path = f"the stub of {part}"
+            program.modules[path] = Module(part, (Cell(path, stub(course, part)),))
+            program.importable.update(paths.part_import_names(part, path))
+
+
+def _borrowed(submission: ParsedSubmission, document: Document) -> tuple[AnswerKey, ...]:
+    """The answers that a file uses and another holds. A library's, such as torch's relu, stays."""
+    findings = submission.found[document.path]
+    own = findings.answers
+    parts = {key.part for key in own}
+    if not _imports_everything(document):
+        # Not those of other assignments, or a verdict would depend on how much is being graded.
+        assignments = submission.catalog.course.assignments.values()
+        together = [set(one.parts) for one in assignments if not own or parts & set(one.parts)]
+        parts = set().union(*together)
+    namesakes = {(name, part) for name, its_parts, _ in findings.shared for part in its_parts}
+    lacking = [
+        key
+        for key, best in submission.chosen.items()
+        if best.path != document.path
+        and key.part in parts
+        and not isinstance(best.statement.node, Loss)
+        and (key not in own or own[key].kind in ("blank", "broken", "guarded"))
+        and not any(name == key.name and part != key.part for name, part in namesakes)
+        and any(key.name in cell.source for cell in document.cells)
+    ]
+    if not lacking:
+        return ()
+    used = set().union(*(names_in(cell.tree, ast.Load) for cell in document.cells))
+    return tuple(sorted(key for key in lacking if key.name in used))
+
+
+def _imports_everything(document: Document) -> bool:
+    """Whether the file has a line such as `from torch import *`, which may bind any name."""
+    return any(
+        isinstance(node, ast.ImportFrom)
+        and node.names[0].name == "*"
+        and (node.module or "").partition(".")[0] in paths.LIBRARIES
+        for cell in document.cells
+        for node in cell.tree.body
+    )

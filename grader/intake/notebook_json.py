@@ -1,0 +1,58 @@
+"""The cells of a Jupyter notebook. Its outputs and metadata are never used."""
+
+import json
+import re
+
+from grader.errors import Unreadable
+from grader.files import tidy
+from grader.intake.error_causes import CONFLICT_MARKER, MERGE_CONFLICT
+
+MAX_JSON_VALUES = 3_000_000
+
+
+def _outputs_pattern(depth: int) -> re.Pattern[str]:
+    """Matches a cell's list of outputs, if it nests lists no deeper than `depth`."""
+    text_or_string = r'[^"\[\]]++|"(?:[^"\\]++|\\.)*+"'
+    a_list = rf"\[(?:{text_or_string})*+\]"
+    for _ in range(depth):
+        a_list = rf"\[(?:{text_or_string}|{a_list})*+\]"
+    return re.compile(rf'"outputs"\s*+:\s*+{a_list}')
+
+
+def looks_like_notebook(text: str) -> bool:
+    return bool(re.match(r'\s*\{\s*"', text)) and ('"cell_type"' in text or '"nbformat"' in text)
+
+
+def notebook_cells(text: str) -> list[tuple[str, bool]]:
+    """The text of each cell of an nbformat 3 or 4 notebook, and whether it is code."""
+    # Parsed JSON can take many times its size in memory, so a long log is cut out beforehand.
+    if _has_too_many_values(text):
+        text = _outputs_pattern(depth=8).sub('"outputs": []', text)
+        if _has_too_many_values(text):
+            raise Unreadable("the notebook is too large; clear its outputs")
+    try:
+        notebook = json.loads(text, strict=False)
+        cells = []
+        for sheet in notebook.get("worksheets") or [notebook]:
+            for cell in sheet["cells"]:
+                source = "".join(cell.get("source") or cell.get("input") or "")
+                cells.append((tidy(source), cell.get("cell_type") == "code"))
+    except json.JSONDecodeError as error:
+        raise Unreadable(_why_invalid(text, error)) from None
+    except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
+        raise Unreadable("it is not laid out as a notebook") from None
+    return cells
+
+
+def _has_too_many_values(text: str) -> bool:
+    return len(text) > MAX_JSON_VALUES and sum(map(text.count, ",[{")) > MAX_JSON_VALUES
+
+
+def _why_invalid(text: str, error: json.JSONDecodeError) -> str:
+    if not text.strip():
+        return "it is empty"
+    if CONFLICT_MARKER.search(text):
+        return f"it holds {MERGE_CONFLICT}"
+    if error.msg.startswith("Unterminated string") or len(text[error.pos :].strip()) < len("false"):
+        return "the notebook is cut off, as after a failed save or download"
+    return f"the notebook is not valid JSON (line {error.lineno})"

@@ -1,0 +1,186 @@
+"""Parts that share a name or import each other, whole classes, and written questions."""
+
+import pytest
+from intake_kit import (
+    COURSE,
+    FOUR,
+    GIVEN_NORMALIZE,
+    RELU,
+    answer,
+    broken,
+    homes,
+    notebook,
+    read_in,
+    result,
+    run,
+    write_files,
+)
+
+from grader.course.lessons import definitions, solution, stub, stub_forms
+from grader.intake import defined_answers, started_answers, started_assignments
+from grader.protocol.program import AnswerKey
+from grader.protocol.stubs import is_blank
+
+MODEL, EVERYTHING = COURSE.select("model"), COURSE.select("all")
+SEVEN, EIGHT = solution(MODEL, "part7_scale"), solution(MODEL, "part8_model")
+STUB = stub(MODEL, "part8_model")
+IMPORT = "from part7_scale import rescale\n"
+NORMALIZE, SCALE, WHY = (AnswerKey("part8_model", name) for name in ("normalize", "Scale", "why"))
+RESCALE = "def rescale(z):\n    return normalize(z)\n"
+BARE = "def normalize(z):\n    return z - 1\n"
+
+
+def layouts(seven, eight):
+    """Two parts in every way that they may be handed in."""
+    return [
+        {"part7_scale.py": seven, "part8_model.py": eight},
+        {"hw/part7_scale (1).py": seven, "hw/part8_model-1.py": eight},
+        {"a.py": seven, "b.py": eight},
+        {"hw.py": f"{seven}\n{eight}"},
+        {"hw.ipynb": notebook(seven, eight)},
+        {"hw.ipynb": notebook(seven, eight.replace(IMPORT, ""))},
+        {"hw.ipynb": notebook(seven, eight), "part7_scale.py": stub(MODEL, "part7_scale")},
+    ]
+
+
+@pytest.mark.parametrize("files", layouts(SEVEN, EIGHT))
+def test_each_part_keeps_its_own_meaning_of_a_name(tmp_path, files):
+    program = read_in(tmp_path, files, MODEL)
+    assert result(program, "rescale", argument=10) == 5
+    assert result(program, "normalize", argument=10) == 9
+    assert (program.warnings, program.flags) == ((), ())
+
+
+@pytest.mark.parametrize("files", layouts(RESCALE.replace("normalize(z)", "z / 2"), EIGHT))
+def test_a_part_imports_another(tmp_path, files):
+    assert run(read_in(tmp_path, files, MODEL), "Scale")["Scale"]().forward(10) == 40
+
+
+def test_a_part_that_is_not_handed_in_is_imported_as_its_stub(tmp_path):
+    program = read_in(tmp_path, {"part8_model.py": EIGHT}, MODEL)
+    assert "rescale" not in homes(program) and result(program, "normalize") == -1
+    with pytest.raises(NotImplementedError, match=r"TODO 7\.1"):
+        run(program, "Scale")["Scale"]().forward(1)
+
+
+@pytest.mark.parametrize("files", layouts(SEVEN, STUB))
+def test_a_given_helper_does_not_fill_a_blank_stub(tmp_path, files):
+    with pytest.raises(NotImplementedError, match=r"TODO 8\.1"):
+        result(read_in(tmp_path, files, MODEL), "normalize")
+    assert NORMALIZE in defined_answers(tmp_path, MODEL) - started_answers(tmp_path, MODEL)
+
+
+@pytest.mark.parametrize("files", layouts(SEVEN, EIGHT.replace("def normalize", "def other")))
+def test_a_given_helper_does_not_stand_for_a_deleted_answer(tmp_path, files):
+    program = read_in(tmp_path, files, MODEL)
+    assert NORMALIZE not in program.file_of_answer and "another part" in program.warnings[0]
+
+
+@pytest.mark.parametrize("files", layouts(SEVEN, EIGHT.replace("z - 1", "z - (")))
+def test_a_given_helper_does_not_stand_for_a_broken_answer(tmp_path, files):
+    assert [*read_in(tmp_path, files, MODEL).broken] == [NORMALIZE]
+
+
+@pytest.mark.parametrize(
+    ("cells", "value"),
+    [
+        ((GIVEN_NORMALIZE, RESCALE, BARE), 9),
+        ((BARE, GIVEN_NORMALIZE, RESCALE), 9),
+        ((BARE,), 9),
+        ((GIVEN_NORMALIZE, RESCALE, GIVEN_NORMALIZE), 5),
+        ((GIVEN_NORMALIZE, "class Scale: pass"), 5),
+    ],
+)
+def test_an_answer_without_its_comment_or_docstring_is_still_found(tmp_path, cells, value):
+    program = read_in(tmp_path, {"hw.ipynb": notebook(*cells)}, MODEL)
+    assert result(program, "normalize", argument=10) == value
+
+
+FOURS = RELU + answer("softmax", 4)
+NINES = answer("softmax", 9) + "def attend(z):\n    return softmax(z)\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {FOUR: FOURS, "part9_attention.py": NINES},
+        {"a.py": FOURS, "b.py": NINES},
+        {"hw.py": FOURS + NINES},
+        {"hw.py": solution(COURSE, "part9_attention") + solution(COURSE, "part4_activations")},
+    ],
+)
+def test_two_assignments_may_ask_for_one_name(tmp_path, files):
+    program = read_in(tmp_path, files, EVERYTHING)
+    assert (result(program, "softmax", "part4"), result(program, "softmax", "part9")) == (4, 9)
+    assert result(program, "attend") == 9
+    assert result(read_in(tmp_path, {}, COURSE.select("forward")), "softmax") == 4
+
+
+@pytest.mark.parametrize("assignment", ["forward", "attention"])
+def test_a_shared_name_alone_answers_whichever_is_graded(tmp_path, assignment):
+    program = read_in(tmp_path, {"hw.py": answer("softmax", 1)}, COURSE.select(assignment))
+    assert result(program, "softmax") == 1
+
+
+def test_work_on_an_assignment_that_is_not_graded_is_flagged(tmp_path):
+    stubs = {f"{part}.py": stub(EVERYTHING, part) for part in EVERYTHING.parts}
+    assert read_in(tmp_path, stubs | {FOUR: FOURS}).flags == ()
+    assert started_assignments({"": tmp_path}, COURSE) == ["forward"]
+    (flag,) = read_in(tmp_path, {"part9_attention.py": NINES}).flags
+    assert "--assignment attention" in flag
+    assert started_assignments({"": tmp_path}, COURSE) == ["forward", "attention"]
+    assert read_in(tmp_path, {}, COURSE.select("forward")).flags == ()
+
+
+RAISE = 'raise NotImplementedError("TODO 8.2")'
+
+
+@pytest.mark.parametrize(
+    ("key", "old", "new", "blank"),
+    [
+        (SCALE, RAISE, "pass", True),
+        (SCALE, RAISE, "self.factor = 1", False),
+        (SCALE, "class Scale:", "class Scale(dict):", False),
+        (WHY, "    Write your answer here.", "Write your  answer here.\n", True),
+        (WHY, "Write your answer here.", "", True),
+        (WHY, "Write your answer here.", "No.", False),
+    ],
+)
+def test_what_counts_as_started(tmp_path, key, old, new, blank):
+    source = STUB.replace(old, new, 1)
+    assert source != STUB
+    assert is_blank(definitions(source)[key.name], stub_forms(MODEL)[key]) == blank
+    write_files(tmp_path, {"hw.py": source})
+    assert started_answers(tmp_path, MODEL) == (set() if blank else {key})
+
+
+def test_a_broken_method_breaks_a_class_todo_but_not_its_neighbour(tmp_path):
+    source = EIGHT.replace("* self.factor", "* (").replace("return 2", "return 2 +")
+    program = read_in(tmp_path, {"hw.py": source}, MODEL)
+    assert [*broken(program)] == ["Scale", "Pair.second"]
+    assert program.code[SCALE].startswith("class Scale:") and "* (" in program.code[SCALE]
+
+
+def test_the_code_of_each_answer_is_kept_as_written(tmp_path):
+    long = answer("normalize", "x" * 30_000)
+    method = "@staticmethod\ndef first():  # mine\n    return 1"
+    source = long + "class Pair:\n  " + method.replace("\n", "\n  ")
+    code = read_in(tmp_path, {"hw.py": source}, MODEL).code
+    assert code[AnswerKey("part8_model", "Pair.first")] == method
+    assert AnswerKey("part8_model", "Pair.second") not in code
+    assert long.startswith(code[NORMALIZE][:20_000]) and len(code[NORMALIZE]) < 20_100
+
+
+@pytest.mark.parametrize("prefix", ["r", ""])
+def test_a_written_answer_is_its_text(tmp_path, prefix):
+    text = 'It is \\frac{1}{2},\n  and "<b>" too.'
+    source = STUB.replace("Write your answer here.", text.replace("\n", "\n    "))
+    program = read_in(tmp_path, {"hw.py": source.replace('r"""', f'{prefix}"""')}, MODEL)
+    assert (program.code[WHY], program.flags) == (text, ())
+
+
+def test_a_written_answer_in_a_comment_is_not_a_silent_zero(tmp_path):
+    source = STUB.replace('    return r"""', '    # The variance would grow.\n    return r"""')
+    program = read_in(tmp_path, {"hw.py": source}, MODEL)
+    assert "8.5 seems to be in a comment" in program.flags[0] == program.warnings[0]
+    assert "variance" in program.code[WHY]
