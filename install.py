@@ -47,7 +47,7 @@ def main() -> None:
     if not run([*pip, "install", "--quiet", "--no-deps", "--editable", str(HERE)]):
         sys.exit(f"pip cannot install the grader, as it says above; {OTHER_WAY}.")
     if "MAKELEVEL" not in os.environ:
-        say(f"Ready. To check your work, run: {os.path.relpath(scripts / 'grader')} check")
+        say(f"Ready. To check your work, run: {scripts / 'grader'} check")
 
 
 def find_obstacle() -> str | None:
