@@ -1,1 +1,1 @@
-"""Given code that puts the answers to work: a small network, and the lessons' pictures."""
+"""Given code that puts the answers to work: the lessons' pictures, and small networks to run."""

@@ -1,15 +1,13 @@
-"""Run a small network on the answers in a folder, and draw it."""
+"""Draw every picture whose TODOs are done, and run a small network on the answers."""
 
 import argparse
 import sys
 from pathlib import Path
 
-from . import forward, training
-from .answers import Unfinished
-from .tree import explain
+from grader.course.config import load_course
+from grader.errors import BadInput
 
-# Each section takes the folder of answers and the folder for its figures.
-SECTIONS = [forward.run, training.run]
+from .run import DemoRun
 
 
 def main() -> int:
@@ -22,18 +20,18 @@ def main() -> int:
     )
     options = parser.parse_args()
     try:
-        for section in SECTIONS:
-            section(options.tree, options.out)
-    except Unfinished as unfinished:
-        print(explain(unfinished, options.tree), file=sys.stderr)
-        return 1
-    except OSError as error:
-        print(
-            f"The demo cannot use {error.filename or 'its output'}: {error.strerror}",
-            file=sys.stderr,
-        )
+        course = load_course(Path(__file__).parents[1])
+        return DemoRun(course, options.tree, options.out).run()
+    except BadInput as error:
+        print(error, file=sys.stderr)
         return 2
-    return 0
+    except OSError as error:
+        path = error.filename or "its output"
+        print(f"The demo cannot use {path}: {error.strerror}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print(file=sys.stderr)
+        return 130
 
 
 if __name__ == "__main__":

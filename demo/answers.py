@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import torch
 
 Answers = Mapping[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -15,6 +16,12 @@ LARGEST = 1e100  # well below where squaring a value or scaling an axis to it ov
 
 class Unfinished(Exception):
     """Some of the student's work cannot be used yet. `__cause__` says why."""
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether a stub's `raise` line was reached."""
+        cause = self.__cause__
+        return isinstance(cause, NotImplementedError) and str(cause).startswith("TODO ")
 
 
 @contextmanager
@@ -43,6 +50,13 @@ def numbers(value: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
     if not (np.abs(array) < LARGEST).all():
         raise ValueError(f"{name} holds NaN or huge values")
     return array
+
+
+def tensor_values(value: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
+    """`numbers` for a tensor, which may be part of autograd's graph."""
+    if not isinstance(value, torch.Tensor):
+        raise ValueError(f"{name} is not a tensor")
+    return numbers(value.detach().to_dense().tolist(), shape, name)
 
 
 def elementwise(answers: Answers, name: str, z: np.ndarray, *settings: float) -> np.ndarray:

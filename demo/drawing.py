@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import cast
 
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from numpy.typing import ArrayLike
 
 from .answers import Unfinished
 
@@ -57,6 +60,21 @@ def wait_for(axes: Axes, work: Unfinished) -> None:
     notice(axes, f"Waiting for {work}")
     figure = cast(Canvas, axes.figure)
     figure.waiting_for = figure.waiting_for or work
+
+
+def number_grid(axes: Axes, values: np.ndarray, colours: ArrayLike) -> None:
+    """Draw a matrix as cells with their numbers. `colours` broadcasts to the matrix's shape."""
+    names = np.broadcast_to(colours, values.shape)
+    shades = [[to_rgba(str(name), alpha=0.45) for name in row] for row in names]
+    axes.imshow(shades, aspect="auto")
+    for (row, column), value in np.ndenumerate(values):
+        text = f"{value + 0.0:.3g}"  # adding 0 turns -0 into 0
+        axes.text(column, row, text, ha="center", va="center", color=INK)
+    axes.hlines(np.arange(len(values)) + 0.5, *axes.get_xlim(), color="white", linewidth=2)
+    axes.vlines(np.arange(values.shape[1]) + 0.5, *axes.get_ylim(), color="white", linewidth=2)
+    axes.set(xticks=[], yticks=[])
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
 
 
 def save(figure: Figure, path: Path) -> None:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 
 from .answers import (
     Answers,
     Arrays,
+    Unfinished,
     elementwise,
     function,
     layer_caches,
@@ -26,12 +28,17 @@ SAMPLES, STEPS, LEARNING_RATE = 200, 800, 0.5
 class Network:
     """All that training needs from Parts 4 and 5."""
 
+    source: str  # whose functions these are
     start: Arrays
     caches: Callable[[np.ndarray, Arrays], list[Arrays]]
     derivatives: list[Callable[[np.ndarray], np.ndarray]]
 
     def predict(self, X: np.ndarray, parameters: Arrays) -> np.ndarray:
         return self.caches(X, parameters)[-1]["a"]
+
+    def accuracy(self, parameters: Arrays) -> float:
+        X, y = moons()
+        return float(np.mean((self.predict(X, parameters) > 0.5) == y))
 
 
 def moons() -> tuple[np.ndarray, np.ndarray]:
@@ -42,12 +49,21 @@ def moons() -> tuple[np.ndarray, np.ndarray]:
     return np.hstack([upper, -upper]) + noise, np.repeat([[0.0, 1.0]], SAMPLES // 2, axis=1)
 
 
-def own_network(answers: Answers) -> Network:
+def best_network(answers: Answers) -> Network:
+    """The student's own Parts 4 and 5 if they run. Part 6 can be set without them."""
+    try:
+        return _own_network(answers)
+    except Unfinished:
+        return _torch_network()
+
+
+def _own_network(answers: Answers) -> Network:
     for todo, name in ("4.2", "sigmoid"), ("4.3", "tanh"):
         with needs(f"TODO {todo}"):
-            for each in name, f"{name}_derivative":
-                elementwise(answers, each, np.zeros((2, 3)))
+            elementwise(answers, name, np.zeros((2, 3)))
+            elementwise(answers, f"{name}_derivative", np.zeros((2, 3)))
     network = Network(
+        "All from your own functions",
         starting_parameters(answers, WIDTHS, "xavier"),
         lambda X, parameters: layer_caches(answers, X, parameters, LAYERS),
         [answers[f"{name}_derivative"] for name in LAYERS],
@@ -56,9 +72,7 @@ def own_network(answers: Answers) -> Network:
     return network
 
 
-def torch_network() -> Network:
-    """A stand-in for work that has Part 6 alone."""
-    import torch
+def _torch_network() -> Network:
 
     def caches(X: np.ndarray, parameters: Arrays) -> list[Arrays]:
         signal, stages = torch.tensor(X), []
@@ -67,7 +81,7 @@ def torch_network() -> Network:
             z = torch.addmm(bias, weight, signal)
             stages.append({"a_prev": signal, "z": z, "a": getattr(torch, name)(z)})
             signal = stages[-1]["a"]
-        return [{key: each.numpy() for key, each in stage.items()} for stage in stages]
+        return [{key: tensor.numpy() for key, tensor in stage.items()} for stage in stages]
 
     def derivative(name: str) -> Callable[[np.ndarray], np.ndarray]:
         def by_autograd(z: np.ndarray) -> np.ndarray:
@@ -81,7 +95,8 @@ def torch_network() -> Network:
         weight = torch.empty(WIDTHS[layer], WIDTHS[layer - 1], dtype=torch.float64)
         start[f"W{layer}"] = torch.nn.init.kaiming_normal_(weight, generator=generator).numpy()
         start[f"b{layer}"] = weight.new_zeros(len(weight), 1).numpy()
-    return Network(start, caches, [derivative(name) for name in LAYERS])
+    derivatives = [derivative(name) for name in LAYERS]
+    return Network("Your Part 6, with a forward pass from torch", start, caches, derivatives)
 
 
 def train(answers: Answers, network: Network) -> tuple[list[float], Arrays]:

@@ -106,3 +106,11 @@ def embed_manual(
     out_manual = emb_layer.weight[input_ids]
     ### END SOLUTION
     return out_manual
+
+
+# %% [markdown]
+# The next cell, or the demo, draws your lookup and the gradient that it sends
+# back. Which rows of the table would never learn from these ids?
+
+# %% active="ipynb"
+# drills.show("embedding_lookup")
