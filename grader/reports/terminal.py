@@ -1,79 +1,135 @@
-"""A student's result as they read it: a line for each TODO, what is wrong, and one next step."""
+"""A student's result as they read it in a terminal or a notebook: a line for each TODO."""
 
 from grader.course.config import Todo
 from grader.reports.console import say
-from grader.results import Item, Submission
+from grader.reports.words import BLANK, DONE, dependency_note, is_waiting, todo_list
+from grader.results import CheckResult, Item, Submission
 
 MAX_PRINTED_LINES = 8
+MAX_PRINTED_WIDTH = 74
 BAR_WIDTH = 20
 
 
-def show_result(result: Submission, hint_command: str, *, compact: bool = False) -> None:
-    """Failures come last, where the eye is. `compact` fits one screen, and explains only one."""
+def show_result(result: Submission, *, reveal_hidden: bool = False) -> None:
+    """Every item, with the failures last, where the eye is."""
     _show_warnings(result)
-    pending = next_item(result)
-    for status, label in ("passed", "✓ Passing"), ("not_started", "○ Not started"):
-        if compact and (ids := [item.id for item in result.items if item.status == status]):
-            say(f"{label}: {' '.join(ids)}", "green" if status == "passed" else "dim")
-    quiet = [item for item in result.items if item.status in ("passed", "not_started")]
-    failing = [item for item in result.items if item not in quiet]
-    for item in failing[::-1] if compact else [*quiet, *failing]:
-        show_item(item, explain=not compact or item is pending)
-    done = sum(item.status == "passed" for item in result.items)
-    filled = BAR_WIDTH * done // len(result.items)
-    say(f"\n{'█' * filled}{'░' * (BAR_WIDTH - filled)} {done} of {len(result.items)} pass")
-    say(next_step(pending, hint_command), "bold")
+    for item in _reading_order(result.items):
+        show_item(item, with_prints=len(result.items) == 1, reveal_hidden=reveal_hidden)
+    _show_progress(result.items)
 
 
-def next_item(result: Submission) -> Item | None:
-    """What is begun and wrong comes before what is not begun. A joint item is never the cause."""
-    pending = [item for item in result.items if item.status != "passed"]
-    begun = [item for item in pending if item.status not in ("not_started", "missing")]
-    return next(iter(begun or pending), None)
+def show_compact_result(result: Submission, focus: Item | None) -> None:
+    """The same on one screen. Only `focus` is explained, and it is the last of the failures."""
+    if len(result.items) == 1:
+        show_result(result)
+        return
+    _show_warnings(result)
+    failing = [item for item in result.items if _is_failing(item)]
+    done = [item.id for item in result.items if item.status in DONE]
+    waiting = [item for item in result.items if is_waiting(item) and item.status not in BLANK]
+    blank = [item.id for item in result.items if item.status == "not_started"]
+    if done:
+        say(f"✓ Done: {' '.join(done)}", "green")
+    if blank:
+        say(f"○ Not started: {' '.join(blank)}", "dim")
+    for item in failing:
+        if item is not focus:
+            _show_failure_heading(item)
+    if focus is not None and focus in failing:
+        show_item(focus)
+    for item in waiting:
+        show_item(item)
+    _show_progress(result.items)
 
 
-def next_step(item: Item | None, hint_command: str) -> str:
-    """`hint_command` is how to ask for a hint here, with {} for the TODO."""
-    if item is None:
-        return "All these public checks pass. Grading adds hidden ones, with other inputs."
-    if item.status == "not_started" and item.message:
-        return f"Next: {item.id} only joins other TODOs, and {item.message}"
-    verb = "write" if item.status in ("not_started", "missing") else "work on"
-    where = f" at {item.place}" if item.place else ""
-    return f"Next: {verb} TODO {item.id}{where}\nStuck? {hint_command.format(item.id)}"
+def _is_failing(item: Item) -> bool:
+    return item.status not in (*DONE, "not_started") and not is_waiting(item)
 
 
-def show_item(item: Item, explain: bool = True) -> None:
+def _reading_order(items: list[Item]) -> list[Item]:
+    """The quiet items, then the failing ones. One that waits for a failing one follows it."""
+    ordered = [item for item in items if _is_failing(item)]
+    quiet = []
+    for item in items:
+        if _is_failing(item):
+            continue
+        causes = [index for index, other in enumerate(ordered) if other.id in item.blocked_by]
+        if is_waiting(item) and causes:
+            position = causes[-1] + 1
+            while position < len(ordered) and is_waiting(ordered[position]):
+                position += 1
+            ordered.insert(position, item)
+        else:
+            quiet.append(item)
+    return quiet + ordered
+
+
+def _show_progress(items: list[Item]) -> None:
+    done = sum(item.status in DONE for item in items)
+    filled = BAR_WIDTH * done // len(items)
+    say(f"\n{'█' * filled}{'░' * (BAR_WIDTH - filled)} {done} of {len(items)} pass")
+
+
+def show_item(item: Item, *, with_prints: bool = False, reveal_hidden: bool = False) -> None:
+    """`with_prints` is for a passing item; what a failing one printed is always shown."""
     heading = f"{item.id} {item.title}"
     if item.status == "passed":
         say(f"✓ {heading}", "green")
+        if with_prints:
+            _show_printed(item.printed)
+    elif item.status == "written":
+        say(f"✓ {heading}: written; staff will mark it", "green")
+    elif is_waiting(item):
+        say(f"○ {heading}: waits for {todo_list(item.blocked_by)}", "dim")
     elif item.status == "not_started":
         say(f"○ {heading}: not started", "dim")
     else:
-        say(f"✗ {heading}   {item.place}", "red")
-        if explain:
-            _explain(item)
+        _show_failure_heading(item)
+        _explain(item, reveal_hidden)
+    if item.assumed_right:
+        say(dependency_note(item), indent=2)
 
 
-def _explain(item: Item) -> None:
-    failed = [test for test in item.tests if test.status == "failed"]
-    public = [test for test in failed if not test.hidden]
-    first = next((test for test in public if test.message.startswith(item.message)), None)
-    if first and not item.fault:
-        say(f"Check: {first.title}", indent=2)
+def _show_failure_heading(item: Item) -> None:
+    say(f"✗ {item.id} {item.title}   {item.place}", "red")
+
+
+def _explain(item: Item, reveal_hidden: bool) -> None:
+    failed = [check for check in item.tests if check.status == "failed"]
+    public = [check for check in failed if not check.hidden]
+    # The check that the item's message came from, if it came from one.
+    source = next((check for check in public if check.message.startswith(item.message)), None)
+    if source and not item.fault:
+        say(f"Check: {source.title}", indent=2)
     say(item.message, indent=2)
     if item.advice:
         say(f"Looks like: {item.advice[0].lower()}{item.advice[1:]}", "cyan", indent=2)
-    elif first and first.advice and not item.fault:
-        say(first.advice, "cyan", indent=2)
-    if first and first.printed.strip():
-        lines = first.printed.rstrip().split("\n")
-        say("Your code printed:", indent=2)
-        say("\n".join(line[:74] for line in lines[:MAX_PRINTED_LINES]), "dim", indent=4)
-    # A hidden check shows its title and advice, and nothing that it saw.
-    for test in failed:
-        if test.hidden and not public:
-            say(f"Hidden check: {test.title} {test.advice}", indent=2)
+    elif source and source.advice and not item.fault:
+        say(source.advice, "cyan", indent=2)
+    if source and not item.assumed_right:
+        _show_printed(source.printed)
+    if failed and not public:
+        _show_hidden_failures(failed, reveal_hidden)
+
+
+def _show_hidden_failures(failed: list[CheckResult], reveal: bool) -> None:
+    """Their titles and advice. With `reveal`, also what the first of them saw."""
+    for text in dict.fromkeys(f"{check.title} {check.advice}" for check in failed):
+        say(f"Hidden check: {text}", indent=2)
+    if reveal:
+        say(failed[0].message, indent=2)
+        _show_printed(failed[0].printed)
+
+
+def _show_printed(printed: str) -> None:
+    if not printed.strip():
+        return
+    lines = printed.rstrip().split("\n")
+    say("Your code printed:", indent=2)
+    for line in lines[:MAX_PRINTED_LINES]:
+        say(line[:MAX_PRINTED_WIDTH], "dim", indent=4)
+    if len(lines) > MAX_PRINTED_LINES:
+        say("...", "dim", indent=4)
 
 
 def _show_warnings(result: Submission) -> None:
@@ -83,9 +139,9 @@ def _show_warnings(result: Submission) -> None:
 
 def show_unfinished(result: Submission) -> None:
     _show_warnings(result)
-    pending = [item for item in result.items if item.status != "passed"]
-    blank = [item.id for item in pending if item.status in ("not_started", "missing")]
-    failing = [item.id for item in pending if item.id not in blank]
+    pending = [item for item in result.items if item.status not in DONE]
+    blank = [item.id for item in pending if item.status in BLANK]
+    failing = [item.id for item in pending if item.status not in BLANK]
     if blank:
         say(f"Still blank: {', '.join(blank)}", "yellow")
     if failing:

@@ -1,1 +1,1 @@
-"""What a student runs: check, watch, hint, reset, submit, and the checks inside a notebook."""
+"""What a student runs: check, watch, hint, solution, reset, submit, and a notebook's `drills`."""

@@ -1,8 +1,10 @@
-"""The public checks on a student's own work, read and run just as the instructor's grader will."""
+"""The checks on a student's own work, read and run just as the instructor's grader will."""
 
 from pathlib import Path
 
+from grader import __version__
 from grader.course.config import Course
+from grader.course.part import EXERCISES
 from grader.errors import BadInput, Unreadable
 from grader.files import shown
 from grader.intake import read_program
@@ -12,37 +14,45 @@ from grader.running.launcher import open_launcher
 
 
 def find_tree(course: Course, tree: Path | None) -> Path:
-    tree = tree or course.root / "exercises"
+    """The file or folder with the student's work."""
+    tree = tree or course.root / EXERCISES
     if not tree.exists():
         raise BadInput(f"{shown(tree)}: no such file or folder")
     return tree
 
 
 def read_tree(course: Course, tree: Path) -> Program:
-    name = shown(tree)
-    if name.startswith(("/", "..")) or ":" in name:
-        name = tree.resolve().name
-    return read_program({"" if name == "." else name: tree.resolve()}, course)
+    # Messages name each file by this prefix, so that the student can open it from where they are.
+    prefix = shown(tree)
+    if prefix.startswith(("/", "..")) or ":" in prefix:
+        prefix = tree.resolve().name
+    elif prefix == ".":
+        prefix = ""
+    return read_program({prefix: tree.resolve()}, course)
 
 
-def check_tree(course: Course, tree: Path | None, todo: str | None = None) -> Scores:
+def check_tree(course: Course, tree: Path, todo: str | None = None, hidden: bool = False) -> Scores:
     todos = course.pick(todo)
-    tree = find_tree(course, tree)
     try:
         program = read_tree(course, tree)
     except Unreadable as error:
         raise BadInput(f"{shown(tree)}: {error}") from None
     with open_launcher(course) as launcher:
-        # Imported only now, so that the nursery imports torch at the same time as we do.
+        # Imported only now, so that the launcher imports torch at the same time as we do.
         from grader.running.judge import with_judge
         from grader.running.workers import RemoteWorker, isolation_of
 
         worker = RemoteWorker(launcher, course.limits, program)
+        name = tree.resolve().name
         result = with_judge(
-            course,
-            lambda judge: judge.grade(tree.resolve().name, worker, hidden=False, todos=todos),
+            course, lambda judge: judge.grade(name, worker, hidden=hidden, todos=todos)
         )
         isolation = worker.isolation or isolation_of(launcher, course.limits)
     return Scores(
-        course=course.title, assignment=course.assignment, isolation=isolation, submissions=[result]
+        version=__version__,
+        course=course.title,
+        assignment=course.assignment,
+        assignments=list(course.assignments),
+        isolation=isolation,
+        submissions=[result],
     )

@@ -5,7 +5,7 @@ import os
 import random
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -17,52 +17,95 @@ import torch
 from IPython.display import Image, display
 from IPython.utils.capture import capture_output
 
-from grader.course.config import load_course
+from grader.course.config import Todo, load_course
 from grader.course.notebooks import SEED_FILE, unpacked
-from grader.reports.console import say
-from grader.reports.terminal import next_step, show_hints, show_item
+from grader.errors import BadInput
+from grader.reports.console import say, show_code
+from grader.reports.terminal import show_hints, show_item
+from grader.reports.words import DONE, is_waiting
+from grader.results import Item
 from grader.running.judge import with_judge
 from grader.running.workers import LocalWorker
+from grader.student.next_steps import step_towards
+from grader.student.time_limit import OutOfTime, time_limit
 from grader.worker.conditions import default_settings
+
+PICTURE_FILES = "demo/*pictures.py"
+
+
+class Interrupted(KeyboardInterrupt):
+    """Stops "Run all" as any interrupt does, but IPython shows it as one line."""
+
+    def _render_traceback_(self) -> list[str]:
+        return ["Interrupted. If your code was taking long, look for an endless loop."]
 
 
 class Drills:
     def __init__(self, folder: Path, namespace: dict[str, Any]) -> None:
-        self.course, self.namespace = load_course(folder), namespace
+        self.course = load_course(folder)
+        self.namespace = namespace
         self.hints_shown = Counter[str]()
 
-    def check(self, todo_id: str) -> float:
+    def check(self, todo_id: str) -> float | None:
         """Check one TODO. Returns its points, which is how nbgrader takes a cell's score."""
-        todo = self.course.todo(str(todo_id))
         hidden = self.course.seed is not None
+        # While grading, an unknown TODO must raise: nbgrader gives full marks for None.
+        todo = self.course.todo(str(todo_id)) if hidden else self._todo_or_say_why_not(todo_id)
+        if todo is None:
+            return None
         worker = LocalWorker(self.namespace.__getitem__, self.course.limits)
-        with _silenced(), _own_conditions():
+        with _running_student_code():
             [item] = with_judge(
                 self.course, lambda judge: judge.grade("", worker, hidden=hidden, todos=[todo])
             ).items
-        show_item(item)
-        if not hidden and item.status == "missing":
-            say("Run the cell that defines it, then this one again.")
-        elif not hidden and item.status != "passed":
-            say(next_step(item.model_copy(update={"place": ""}), 'drills.hint("{}")'))
-        say(f"\nPoints out of {todo.points:g}{'' if hidden else ', by the public checks alone'}:")
+        show_item(item, with_prints=not hidden)
+        if not hidden:
+            _say_next_step(item)
+        if todo.written:
+            say(f"\nStaff give up to {todo.points:g} points for it. Until then:")
+        elif hidden:
+            say(f"\nPoints out of {todo.points:g}:")
+        else:
+            say(f"\nPoints out of {todo.points:g}, by the public checks alone:")
         return float(item.score)
 
     def hint(self, todo_id: str) -> None:
         """Show one more hint each time: the idea, the approach, nearly the code."""
-        todo = self.course.todo(str(todo_id))
-        self.hints_shown[todo.id] += 1
-        show_hints(todo, self.hints_shown[todo.id])
+        if todo := self._todo_or_say_why_not(todo_id):
+            self.hints_shown[todo.id] += 1
+            show_hints(todo, self.hints_shown[todo.id])
 
     def show(self, name: str) -> None:
         """Draw one of the lessons' pictures, from the functions as they are now."""
         if "NBGRADER_EXECUTION" in os.environ:
             return
         picture = io.BytesIO()
-        with _silenced(), _own_conditions():
-            figure = getattr(import_module("demo.pictures"), name)(self.namespace)
-            figure.savefig(picture, format="png", dpi=90)
-        display(Image(picture.getvalue()))  # type: ignore[no-untyped-call]
+        try:
+            with _running_student_code():
+                draw = self._find_picture(str(name))
+                with time_limit():
+                    figure = draw(self.namespace)
+                figure.savefig(picture, format="png", dpi=90)
+        except BadInput as error:
+            _say_error(error)
+        except OutOfTime as error:
+            say(f"Your code was stopped: {error}")
+        else:
+            display(Image(picture.getvalue()))  # type: ignore[no-untyped-call]
+
+    def _find_picture(self, name: str) -> Callable[[dict[str, Any]], Any]:
+        for path in sorted(self.course.root.glob(PICTURE_FILES)):
+            module = import_module(f"{path.parent.name}.{path.stem}")
+            if callable(draw := getattr(module, name, None)):
+                return draw  # type: ignore[no-any-return]
+        raise BadInput(f"there is no picture {name}")
+
+    def _todo_or_say_why_not(self, todo_id: str) -> Todo | None:
+        try:
+            return self.course.todo(str(todo_id))
+        except BadInput as error:
+            _say_error(error)
+            return None
 
     def include_hidden(self, checks: str) -> None:
         """From now on, run the hidden checks too. Only the instructor's notebook calls this."""
@@ -70,6 +113,32 @@ class Drills:
             unpacked(checks).extractall(self.course.root)
             seed = int((self.course.root / SEED_FILE).read_bytes())
             self.course = self.course.model_copy(update={"seed": seed})
+
+
+def _say_error(error: BadInput) -> None:
+    text = str(error)
+    show_code(f"{text[0].upper()}{text[1:]}.")  # on one line, however long
+
+
+def _say_next_step(item: Item) -> None:
+    if item.status in DONE:
+        return
+    if is_waiting(item):
+        say(f'{step_towards(item)}\nCheck it: drills.check("{item.blocked_by[0]}")')
+    elif item.status == "missing":
+        say("Run the cell that defines it, then this one again.")
+    else:
+        step = step_towards(item.model_copy(update={"place": ""}))  # a cell has no file name
+        say(f'{step}\nStuck? drills.hint("{item.id}")')
+
+
+@contextmanager
+def _running_student_code() -> Iterator[None]:
+    try:
+        with _silenced(), _own_conditions():
+            yield
+    except KeyboardInterrupt:
+        raise Interrupted from None
 
 
 @contextmanager

@@ -12,11 +12,16 @@ from grader.results import Submission
 from grader.student.check import check_tree, find_tree
 
 
-def pack(course: Course, tree: Path | None, out: Path) -> tuple[list[str], Submission]:
-    """Without a tree, work is taken from exercises/ and from the handout's notebooks/."""
+def work_folders(course: Course, tree: Path | None) -> list[Path]:
+    """Without a tree, work is taken from the exercises and from the handout's notebooks."""
     folders = [find_tree(course, tree).resolve()]
     if tree is None and (course.root / "notebooks").is_dir():
         folders.append(course.root / "notebooks")
+    return folders
+
+
+def pack(course: Course, folders: list[Path], out: Path) -> tuple[list[str], Submission]:
+    """Write the zip. Returns the names in it, and its result under the public checks."""
     if out.suffix != ".zip" or out.resolve() in folders:
         raise BadInput(f"{out}: --out must name a .zip other than the work itself")
     try:
@@ -26,9 +31,9 @@ def pack(course: Course, tree: Path | None, out: Path) -> tuple[list[str], Submi
     base = folders[0].parent
     # Any script may be a helper. A notebook is packed only if it holds an answer.
     used = [
-        p
-        for p in program.modules
-        if p in program.file_of_answer.values() or not p.endswith(".ipynb")
+        path
+        for path in program.modules
+        if path in program.file_of_answer.values() or not path.endswith(".ipynb")
     ]
     names = sorted({_file_holding(base, path) for path in used} - {""})
     archive = io.BytesIO()
@@ -41,5 +46,7 @@ def pack(course: Course, tree: Path | None, out: Path) -> tuple[list[str], Submi
 
 def _file_holding(base: Path, path: str) -> str:
     """The path itself, or the archive that it is inside; "" for a file that a notebook writes."""
-    holders = [each for each in (Path(path), *Path(path).parents) if (base / each).is_file()]
-    return holders[0].as_posix() if holders else ""
+    for holder in Path(path), *Path(path).parents:
+        if (base / holder).is_file():
+            return holder.as_posix()
+    return ""

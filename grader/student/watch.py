@@ -1,6 +1,7 @@
 """Keep a judge warm, and check again whatever a save has changed."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,10 +10,12 @@ import watchfiles
 from grader.course.config import Course, Todo
 from grader.errors import Unreadable
 from grader.intake import digest
-from grader.protocol.program import Module, Program
+from grader.protocol.program import AnswerKey, Module, Program
+from grader.reports.console import say
 from grader.results import Item, Submission
 from grader.running.launcher import Launcher, open_launcher
-from grader.student.check import find_tree, read_tree
+from grader.student.check import read_tree
+from grader.student.dependencies import code_behind, files_behind
 
 if TYPE_CHECKING:
     from grader.running.judge import Judge
@@ -20,26 +23,41 @@ if TYPE_CHECKING:
 # Long enough for an editor that saves by writing a new file and renaming it.
 QUIET_MILLISECONDS = 20
 
+Show = Callable[[Course, Submission], None]
+
 
 def watch_tree(
-    course: Course, tree: Path | None, todo: str | None, show: Callable[[Submission], None]
+    current_scope: Callable[[], Course], tree: Path, todo: str | None, show: Show
 ) -> None:
-    todos = course.pick(todo)
-    folder = find_tree(course, tree)
+    """Runs until it is interrupted. The scope widens when the student starts an assignment."""
+    while True:
+        _watch_one_scope(current_scope, tree, todo, show)
+        say("The started assignments have changed. Loading their checks...", "dim")
 
-    def work(judge: "Judge") -> None:
+
+def _watch_one_scope(
+    current_scope: Callable[[], Course], tree: Path, todo: str | None, show: Show
+) -> None:
+    scope = current_scope()
+    todos = scope.pick(todo)
+
+    def check_on_every_save(judge: "Judge") -> None:
         judge.warm_up(todos)
-        checker = _Rechecker(judge, launcher, todos)
-        for _ in _saves(folder):
+        checker = Rechecker(judge, launcher, todos)
+        for _ in _saves(tree):
             try:
-                show(checker.check(read_tree(course, folder)))
+                result = checker.check(read_tree(scope, tree))
             except Unreadable as error:
-                show(Submission(student="", status="unreadable", reason=str(error), max_score=0))
+                result = Submission(student="", status="unreadable", reason=str(error), max_score=0)
+            show(scope, result)
+            # Asked after the result is shown, so that the student does not wait for it.
+            if not current_scope().assignments.keys() <= scope.assignments.keys():
+                return
 
-    with open_launcher(course) as launcher:
+    with open_launcher(scope) as launcher:
         from grader.running.judge import with_judge
 
-        with_judge(course, work)
+        with_judge(scope, check_on_every_save)
 
 
 def _saves(tree: Path) -> Iterator[None]:
@@ -60,12 +78,21 @@ def _saves(tree: Path) -> Iterator[None]:
         next(events)
 
 
-class _Rechecker:
+@dataclass(frozen=True)
+class Inputs:
+    """All that an item's result was drawn from."""
+
+    files: dict[str, Module]
+    code: list[str]
+    where_found: list[object]  # for each answer, its file and any reason why it could not be read
+
+
+class Rechecker:
     """Remembers each TODO's result until the code behind it changes."""
 
     def __init__(self, judge: "Judge", launcher: Launcher, todos: list[Todo]) -> None:
         self.judge, self.launcher, self.todos = judge, launcher, todos
-        self.code: dict[str, object] = {}
+        self.inputs: dict[str, Inputs] = {}
         self.items: dict[str, Item] = {}
         self.modules: dict[str, Module] = {}
         self.warnings: list[str] = []  # from running the files; each begins with its file's path
@@ -73,16 +100,16 @@ class _Rechecker:
     def check(self, program: Program) -> Submission:
         from grader.running.workers import RemoteWorker
 
-        code = {todo.id: self._code_behind(program, todo) for todo in self.todos}
-        same = tuple(path for path, old in self.modules.items() if program.modules.get(path) == old)
-        self.warnings = [warning for warning in self.warnings if warning.startswith(same)]
-        if stale := [todo for todo in self.todos if code[todo.id] != self.code.get(todo.id)]:
+        inputs = {todo.id: self._inputs_of(program, todo) for todo in self.todos}
+        stale = [todo for todo in self.todos if self._is_stale(todo, inputs[todo.id])]
+        unchanged = [path for path, old in self.modules.items() if program.modules.get(path) == old]
+        self.warnings = [text for text in self.warnings if text.startswith(tuple(unchanged))]
+        if stale:
             worker = RemoteWorker(self.launcher, self.judge.course.limits, program)
-            worker.warnings.clear()  # those from reading the files are always taken afresh
             result = self.judge.grade("", worker, hidden=False, todos=stale)
             self.items |= {item.id: item for item in result.items}
-            self.warnings += result.warnings
-        self.code, self.modules = code, program.modules
+            self.warnings += [text for text in result.warnings if text not in program.warnings]
+        self.inputs, self.modules = inputs, program.modules
         return Submission(
             student="",
             status="graded",
@@ -91,13 +118,26 @@ class _Rechecker:
             warnings=list(dict.fromkeys([*program.warnings, *self.warnings])),
         )
 
-    def _code_behind(self, program: Program, todo: Todo) -> object:
-        """The files that hold its answers; if those may use other files, all the files."""
-        names = self.judge.course.answers_behind(todo)
-        homes = [program.file_of_answer.get(key.top_level) for key in names]
-        modules = [program.modules[path] for path in dict.fromkeys(homes) if path]
-        text = "".join(cell.source for module in modules for cell in module.cells)
-        imports_ours = any(name.rpartition(".")[2] in text for name in program.importable)
-        if imports_ours or any(module.borrowed for module in modules):
-            modules = list(program.modules.values())
-        return homes, modules, [program.broken.get(name) for name in names]
+    def _is_stale(self, todo: Todo, now: Inputs) -> bool:
+        before = self.inputs.get(todo.id)
+        if before is None or before.where_found != now.where_found:
+            return True
+        # Failures and warnings quote line numbers, which an edit anywhere in the file may move.
+        has_warnings = any(text.startswith(tuple(now.files)) for text in self.warnings)
+        if self.items[todo.id].status != "passed" or has_warnings:
+            return before.files != now.files
+        return before.code != now.code
+
+    def _inputs_of(self, program: Program, todo: Todo) -> Inputs:
+        answers = self._answers_used_by(todo)
+        where_found: list[object] = [
+            (program.file_of_answer.get(answer.top_level), program.broken.get(answer))
+            for answer in answers
+        ]
+        return Inputs(files_behind(program, answers), code_behind(program, answers), where_found)
+
+    def _answers_used_by(self, todo: Todo) -> list[AnswerKey]:
+        course = self.judge.course
+        own = [todo, *map(course.todo, todo.needs)]
+        bases = [base for joined in own for base in course.bases(joined)]
+        return [answer for used in own + bases for answer in used.answers]

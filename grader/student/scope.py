@@ -1,0 +1,34 @@
+"""Which assignments a student's command means when it names none."""
+
+from pathlib import Path
+
+from grader.course.config import Course
+from grader.intake import started_answers
+
+
+def choose_scope(
+    course: Course, trees: list[Path], assignment: str | None = None, todo: str | None = None
+) -> Course:
+    """The named assignment; else the default ones, with those that hold `todo` or are started."""
+    if assignment:
+        return course.select(assignment)
+    default = course.select(None)
+    later = [name for name in course.assignments if name not in default.assignments]
+    if todo:
+        parts = {picked.part for picked in course.pick(todo)}
+        if parts <= set(default.parts):
+            return default
+        return course.select_several(
+            [name for name, found in course.assignments.items() if parts & set(found.parts)]
+        )
+    started = [
+        name for name in later if any(started_answers(tree, course.select(name)) for tree in trees)
+    ]
+    return course.select_several([*default.assignments, *started])
+
+
+def next_assignment(scope: Course) -> str | None:
+    """The first assignment that comes after the scope's first one and is not in the scope."""
+    names = list(scope.whole.assignments)
+    first = min(names.index(name) for name in scope.assignments)
+    return next((name for name in names[first:] if name not in scope.assignments), None)
