@@ -1,187 +1,263 @@
-"""The student's commands, run as a student runs them."""
+"""The student's commands on the frozen course."""
 
 import json
 import os
 import subprocess
 import sys
 import zipfile
+from contextlib import nullcontext
 
 import pytest
-from kit import (
-    BARE_RESHAPE,
-    COURSE,
-    RIGHT,
-    ROOT,
-    command,
-    copy_course,
-    edit,
-    grader,
-    said,
-    solution,
-)
+from click.testing import CliRunner
+from kit import BARE_RESHAPE, COURSE, RIGHT, command, copy_course, edit, grader, said, solution
 
+from grader.cli import student
 from grader.course.config import load_course
-from grader.course.lessons import stub
-from grader.student.reset import reset_todo
+from grader.errors import BadInput
+from grader.running.launcher import open_launcher
+from grader.student.check import read_tree
+from grader.student.dependencies import code_behind
 
-# The course notes' answers, which must earn full marks when pasted over the stubs' raise lines.
-NOTES = {
-    "1.1": "x_native = x.permute(0, 2, 3, 1)"
-    ".reshape(x.shape[0], x.shape[2] * x.shape[3], x.shape[1])",
-    "1.2": "x_einops = einops.rearrange(x, 'b c h w -> b (h w) c')",
-    "2.1": "emb_layer = nn.Embedding(vocab_size, hidden_dim); "
-    "emb_layer.weight.data.normal_(0, 0.1); out_official = emb_layer(input_ids)",
-    "2.2": "out_manual = emb_layer.weight[input_ids]",
-    "3.1": "z = F.linear(x, weight, bias); y = F.relu(z); mask = (z > 0).float(); "
-    "ctx.save_for_backward(x, weight, mask); return y",
-    "3.2": "grad_z = grad_output * mask",
-    "3.3": "grad_x = grad_z @ weight; grad_weight = grad_z.T @ x; grad_bias = grad_z.sum(dim=0)",
-}
+ONLY_THREE_CHANNELS = "return x.flatten(2).mT[..., :3]"
+
+
+@pytest.fixture(scope="module")
+def launcher():
+    with open_launcher(COURSE) as shared:
+        yield shared
 
 
 @pytest.fixture
-def course(tmp_path):
-    return copy_course(tmp_path)
+def course(tmp_path, monkeypatch):
+    """The working folder: a copy of the course in which `forward` is a later assignment."""
+    copy_course(tmp_path)
+    edit(tmp_path / "course.toml", '["warmup", "forward"]', '["warmup"]')
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MAKELEVEL", raising=False)
+    return tmp_path
+
+
+@pytest.fixture
+def run(course, launcher, monkeypatch):
+    """Runs a command in this process, and gives its exit status and its words."""
+    monkeypatch.setattr("grader.student.check.open_launcher", lambda course: nullcontext(launcher))
+
+    def run(name, *arguments):
+        result = CliRunner().invoke(getattr(student, name), arguments, catch_exceptions=False)
+        return result.exit_code, " ".join(result.output.split())
+
+    return run
 
 
 def answer(course, todo, code):
+    """Replace the first `raise` line that is left of this TODO."""
     path = course / "exercises" / f"{COURSE.todo(todo).part}.py"
     edit(path, f'raise NotImplementedError("TODO {todo}")', code)
     return path
 
 
-def test_blank_stubs_are_not_started_and_the_first_step_is_given(course):
-    run = grader("check", "--json", "result.json", cwd=course)
-    assert run.returncode == 1
-    assert run.stdout.count(": not started") == len(COURSE.todos)
-    assert "Next: write TODO 1.1 at exercises/part1_layout.py:" in run.stdout.splitlines()[-2]
-    assert json.loads((course / "result.json").read_bytes())["submissions"][0]["score"] == 0
+def solve(course, *parts):
+    for part in parts:
+        (course / "exercises" / f"{part}.py").write_text(solution(part), encoding="utf-8")
 
 
-def test_the_notes_answers_earn_full_marks(course):
-    for todo, code in NOTES.items():
-        answer(course, todo, code)
-    run = grader("grade", "exercises", "--assignment", "warmup", cwd=course)
-    assert "(100%)" in run.stdout, said(run)
+def checked_ids(course):
+    [result] = json.loads((course / "result.json").read_bytes())["submissions"]
+    return [item["id"] for item in result["items"]]
 
 
-def test_a_failure_reads_well_on_a_plain_console(course):
-    answer(course, "1.1", f"print('形', x.shape); {BARE_RESHAPE}")
-    answer(course, "1.2", "x_einops = x.reshaep(2)")
-    run = grader("check", "--assignment", "warmup", cwd=course, PYTHONIOENCODING="ascii")
-    assert (run.returncode, run.stderr) == (1, "")
-    assert run.stdout.isascii() and "\x1b" not in run.stdout and "Traceback" not in run.stdout
-    assert max(map(len, run.stdout.splitlines())) <= 80
-    for words in (
-        "x 1.1 flatten_native exercises/part1_layout.py:",
-        "of [B, H*W, C]: it should be",
-        "The call: flatten_native(float32 (2, 3, 4, 5))",
-        "Looks like: a reshape alone",
-        "Your code printed: \\u5f62 torch.Size",
-        "raised AttributeError",
-        "x_einops = x.reshaep(2)",
-        "Next: work on TODO 1.1",
-    ):
-        assert words in said(run)
-    assert said(run).count("Looks like") == 1  # a typing error is no named mistake
+def test_a_later_assignment_is_checked_once_it_is_started(course, run):
+    status, words = run("check", "--json", "result.json")
+    assert (status, checked_ids(course)) == (1, ["1.1", "1.2"])
+    assert "Next: write TODO 1.1 at exercises/part1_layout.py:" in words
+    assert "make" not in words
+
+    solve(course, "part1_layout")
+    status, words = run("check")
+    assert status == 0
+    assert 'the assignment "The forward pass" starts in exercises/part4_activations.py' in words
+
+    answer(course, "4.3", "return z")
+    status, words = run("check", "--json", "result.json")
+    assert (status, checked_ids(course)) == (1, ["1.1", "1.2", "4.1", "4.3", "4.all"])
+    assert "Next: work on TODO 4.3" in words
 
 
-def test_plain_pytest_runs_the_checks_on_any_tree(course):
-    answer(course, "1.1", BARE_RESHAPE)
-    answer(course, "1.2", NOTES["1.2"])
-    files = [f"tests/{kind}/test_part1_layout.py" for kind in ("public", "hidden")]
-    pytest_command = [sys.executable, "-m", "pytest", "-q", *files, "--tree", course / "exercises"]
-    run = subprocess.run(pytest_command, cwd=ROOT, capture_output=True, encoding="utf-8")
-    failures = [line for line in run.stdout.splitlines() if line.startswith("FAILED")]
-    assert failures and all("flatten_native" in line for line in failures)
-    assert " passed" in run.stdout and "values are wrong" in run.stdout
-    assert "grader/" not in run.stdout
+def test_one_todo_of_a_later_assignment_shows_its_prints_when_it_passes(course, run):
+    answer(course, "4.1", "print('seen', z.ndim > 0); return z.clip(0)")
+    answer(course, "4.1", "return 1.0 * (z > 0)")
+    status, words = run("check", "--todo", "4.1")
+    assert status == 0
+    assert "Your code printed: seen True" in words
+
+
+def test_a_joining_item_follows_its_cause_and_names_it(course, run):
+    solve(course, "part4_activations")
+    with (course / "exercises" / "part4_activations.py").open("a") as file:
+        file.write("\ndef relu(z):\n    return abs(z)\n")
+    _, words = run("check", "--assignment", "forward")
+    assert words.index("✗ 4.1") < words.index("○ 4.all both in a row: waits for TODO 4.1")
+    assert words.count("✗") == 1
+
+
+def test_hidden_checks_on_request(course, run):
+    answer(course, "1.1", ONLY_THREE_CHANNELS)
+    assert run("check", "--todo", "1.1")[0] == 0
+    status, words = run("check", "--todo", "1.1", "--hidden")
+    assert status == 1
+    assert "Hidden check:" in words and "flatten_native(" in words
+
+
+def test_solutions_are_shown_only_after_passing(course, run):
+    path = answer(course, "1.1", BARE_RESHAPE)
+    status, words = run("solution", "1.1")
+    assert status == 1
+    assert "def flatten_native" not in words
+
+    edit(path, BARE_RESHAPE, RIGHT)
+    status, words = run("solution", "1.1")
+    assert status == 0
+    assert words.startswith("The reference answer to 1.1")
+    assert words.count("def flatten_native") == 1 + words.count("Also right") > 1
+    assert "SOLUTION" not in words and '"""' not in words and "flatten_einops" not in words
+
+
+@pytest.mark.parametrize("arguments", [("solution", "1.1"), ("check", "--hidden")])
+def test_a_handout_has_no_solutions_and_no_hidden_checks(course, run, arguments):
+    (course / ".course").mkdir()
+    with pytest.raises(BadInput, match="a handout has no"):
+        run(*arguments)
+
+
+def test_hints_go_step_by_step_and_by_default_to_the_next_todo(course, run):
+    assert [run("hint", "4.1")[1].count("Hint ") for _ in range(4)] == [1, 2, 3, 3]
+    answer(course, "1.1", RIGHT)
+    assert run("hint")[1].startswith("Hint 1 of 3 for 1.2")
+
+
+def test_reset_takes_a_part_and_keeps_one_backup(course, run):
+    stub = (course / "exercises" / "part4_activations.py").read_text()
+    answer(course, "4.1", "return 1")
+    path = answer(course, "4.3", "return 3")
+    before = path.read_text()
+    assert run("reset", "4")[0] == 0
+    assert path.read_text() == stub
+    assert [backup.read_text() for backup in (path.parent / ".backups").iterdir()] == [before]
+
+
+def test_submit_packs_the_work_and_says_what_is_left(course, run):
+    answer(course, "1.1", "from helper import tokens; return tokens(x)")
+    answer(course, "4.3", "return z")
+    (course / "exercises" / "helper.py").write_text(f"def tokens(x):\n    {RIGHT}")
+    (course / "exercises" / "notes.pdf").write_text("%PDF")
+    status, words = run("submit")
+    assert status == 0
+    assert "Still blank: 1.2, 4.1, 4.all Still failing: 4.3 " in words
+    names = zipfile.ZipFile(course / "build" / "submission.zip").namelist()
+    assert {"exercises/helper.py", "exercises/part4_activations.py"} <= set(names)
+    assert all(name.endswith(".py") for name in names)
 
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
         (["check", "nowhere"], "nowhere: no such file or folder"),
-        (["check", "--todo", "9.9"], "there is no TODO 9.9; choose from 1.1,"),
+        (["check", "--todo", "99.9"], "there is no TODO 99.9; choose from 1.1,"),
         (["check", "empty"], "empty"),
         (["check", "--course", "empty"], "course.toml: No such file"),
         (["check", "--assignment", "nope"], "there is no assignment nope"),
-        (["check", "--bogus"], "No such option"),
-        (["grade", "empty"], "empty"),
-        (["grade", "nowhere"], "nowhere"),
         (["hint", "0"], "there is no TODO 0"),
-        (["reset", "3.all"], "no code of its own"),
+        (["solution", "4.all"], "no code of its own"),
+        (["reset", "4.all"], "no code of its own"),
         (["watch", "nowhere"], "no such file"),
-        (["nonsense"], "No such command"),
     ],
 )
-def test_bad_input_gets_one_line_without_importing_torch(course, arguments, words):
+def test_bad_input_is_named(course, run, arguments, words):
     (course / "empty").mkdir()
-    run = grader(*arguments, cwd=course, PYTHONPROFILEIMPORTTIME="1")
-    [line] = [line for line in run.stderr.splitlines() if not line.startswith("import time:")]
-    assert run.returncode == 2 and words in line
-    assert " torch\n" not in run.stderr
+    with pytest.raises(BadInput, match=words):
+        run(*arguments)
 
 
-def test_hints_go_step_by_step_without_importing_torch(course):
-    for step in 1, 2, 3, 3:
-        run = grader("hint", "3.3", cwd=course, PYTHONPROFILEIMPORTTIME="1")
-        assert run.stdout.count("Hint ") == step
-        assert " click\n" in run.stderr and " torch\n" not in run.stderr
-    assert " torch\n" not in grader("--help", PYTHONPROFILEIMPORTTIME="1").stderr
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [(["check", "--todo", "99.9"], 2), (["check", "--bogus"], 2), (["hint", "1.1"], 0)],
+)
+def test_bad_input_and_hints_do_not_wait_for_torch(course, arguments, status):
+    done = grader(*arguments, cwd=course, PYTHONPROFILEIMPORTTIME="1")
+    complaints = [line for line in done.stderr.splitlines() if not line.startswith("import time:")]
+    assert (done.returncode, len(complaints)) == (status, 1 if status else 0)
+    assert " click\n" in done.stderr and " torch\n" not in done.stderr
 
 
-@pytest.mark.parametrize("todo", ["3.1", "3.2", "3.3"])
-@pytest.mark.parametrize("damage", ["", "\n    oops = (", "\r\n"])
-def test_reset_restores_one_stub_and_keeps_a_backup(course, todo, damage):
-    for each in "3.1", "3.2", "3.3":
-        path = answer(course, each, NOTES[each])
-    if damage == "\r\n":
-        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-    else:
-        edit(
-            path,
-            NOTES[todo],
-            NOTES[todo] + damage.replace("\n", "\n    " * (todo == "3.1") or "\n"),
-        )
-    before = path.read_bytes()
-    _, backup = reset_todo(load_course(course), COURSE.todo(todo))
-    assert backup.read_bytes() == before
-    expected = stub(COURSE, "part3_linear_relu")
-    for other in {"3.1", "3.2", "3.3"} - {todo}:
-        expected = expected.replace(f'raise NotImplementedError("TODO {other}")', NOTES[other])
-    assert path.read_text(encoding="utf-8") == expected
+def test_a_failure_reads_well_on_a_plain_console_below_an_unlistable_folder(tmp_path):
+    course = copy_course(tmp_path / "home" / "course")
+    answer(course, "1.1", f"print('形', x.shape); {BARE_RESHAPE}")
+    answer(course, "1.2", "return x.reshaep(2)")
+    course.parent.chmod(0o311)
+    try:
+        done = grader("check", "--assignment", "warmup", cwd=course, PYTHONIOENCODING="ascii")
+    finally:
+        course.parent.chmod(0o755)
+    assert (done.returncode, done.stderr) == (1, "")
+    assert done.stdout.isascii() and "\x1b" not in done.stdout and "Traceback" not in done.stdout
+    assert max(map(len, done.stdout.splitlines())) <= 80
+    for words in (
+        "x 1.1 flatten_native exercises/part1_layout.py:",
+        "flatten_native(float32 (2, 3, 4, 5))",
+        "Looks like: a reshape alone",
+        "Your code printed: \\u5f62 torch.Size",
+        "return x.reshaep(2)",
+        "Next: work on TODO 1.1",
+    ):
+        assert words in said(done)
 
 
-def test_reset_brings_back_a_deleted_function_and_never_reuses_a_backup(course):
-    path = course / "exercises" / "part1_layout.py"
-    for text in "# first\n", "# second\n":
-        path.write_text(text)
-        assert grader("reset", "1.2", cwd=course).returncode == 0
-        assert path.read_text().startswith(text) and "TODO 1.2" in path.read_text()
-    backups = sorted(each.read_text() for each in (path.parent / ".backups").iterdir())
-    assert backups == ["# first\n", "# second\n"]
+def test_plain_pytest_runs_the_checks_on_any_tree(course):
+    answer(course, "1.1", BARE_RESHAPE)
+    answer(course, "1.2", "return einops.rearrange(x, 'b c h w -> b (h w) c')")
+    files = [f"tests/{kind}/test_part1_layout.py" for kind in ("public", "hidden")]
+    pytest_command = [sys.executable, "-m", "pytest", "-q", *files, "--tree", "exercises"]
+    done = subprocess.run(pytest_command, cwd=course, capture_output=True, encoding="utf-8")
+    failures = [line for line in done.stdout.splitlines() if line.startswith("FAILED")]
+    assert failures and all("flatten_native" in line for line in failures)
+    assert " passed" in done.stdout and "values are wrong" in done.stdout
+    assert "grader/" not in done.stdout
 
 
-def test_submit_packs_the_work_and_says_what_is_left(course):
-    answer(course, "1.1", "from helper import tokens; x_native = tokens(x)")
-    answer(course, "1.2", BARE_RESHAPE)
-    (course / "exercises" / "helper.py").write_text(f"def tokens(x):\n    {RIGHT}")
-    (course / "exercises" / "notes.pdf").write_text("%PDF")
-    run = grader("submit", "--assignment", "warmup", cwd=course)
-    assert run.returncode == 0
-    assert "Still blank: 2.1, 2.2, 3.1, 3.2, 3.3, 3.all Still failing: 1.2 " in said(run)
-    names = zipfile.ZipFile(course / "build" / "submission.zip").namelist()
-    assert "exercises/helper.py" in names and all(name.endswith(".py") for name in names)
+@pytest.mark.parametrize(
+    ("old", "new", "is_affected"),
+    [
+        ("return 'relu itself'", "return 0", False),
+        ("# a comment", "# another\n# comment", False),
+        ("return 'reached through a helper'", "return 0", True),
+        ("SCALE = 1", "SCALE = 2", True),
+    ],
+)
+def test_watch_knows_which_edits_can_change_an_answer(tmp_path, old, new, is_affected):
+    files = {
+        "helpers.py": "SCALE = 1\n",
+        "part4_activations.py": "from helpers import SCALE\n# a comment\n"
+        "def relu(z):\n    return 'relu itself'\n"
+        "def relu_derivative(z):\n    return 'reached through a helper'\n"
+        "def helper(z):\n    return relu_derivative(z)\n"
+        "def tanh(z):\n    '''Unlike relu.'''\n    return SCALE * helper(z)\n",
+    }
+    forward = COURSE.select("forward")
+    versions = []
+    for replacement in old, new:
+        for name, text in files.items():
+            (tmp_path / name).write_text(text.replace(old, replacement))
+        versions.append(code_behind(read_tree(forward, tmp_path), forward.todo("4.3").answers))
+    assert (versions[0] != versions[1]) == is_affected
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_watch_follows_saves_in_a_real_terminal(course):
     import pexpect
 
-    edit(course / "course.toml", "call_seconds = 5", "call_seconds = 1")
-    path = course / "exercises" / "part1_layout.py"
-    program, *arguments = command("watch", "--assignment", "warmup")
+    edit(course / "course.toml", "call_seconds = 5", "call_seconds = 0.5")
+    path = load_course(course).part("part1_layout").exercise_path
+    program, *arguments = command("watch")
     terminal = pexpect.spawn(program, arguments, cwd=course, encoding="utf-8", timeout=120)
 
     def save(code, *expected):
@@ -193,10 +269,12 @@ def test_watch_follows_saves_in_a_real_terminal(course):
 
     try:
         terminal.expect_exact("Next: write TODO 1.1")
-        save(BARE_RESHAPE, "a reshape alone", "1 of 8 pass", "Next: work on TODO 1.1")
+        save(BARE_RESHAPE, "a reshape alone", "1 of 2 pass", "Next: work on TODO 1.1")
+        save(RIGHT, "2 of 2 pass", "The forward pass")
         save("return (", "syntax error")
         save("while True: pass", "endless loop")
-        save(RIGHT, "2 of 8 pass", "Next: write TODO 2.1")
+        answer(course, "4.3", "return z")
+        terminal.expect_exact("1 of 5 pass")
         terminal.sendintr()
         terminal.expect(pexpect.EOF)
         assert "Traceback" not in terminal.before
