@@ -75,7 +75,8 @@ def flatten_native(x: torch.Tensor) -> torch.Tensor:
 
 # %% [markdown]
 # In a notebook, the next cell draws where each value goes. It works before you
-# have an answer, and adds a panel for yours once you do.
+# have an answer, and adds a panel for yours once you do. Outside a notebook,
+# `make demo` (or `python -m demo`) draws every picture whose TODOs are done.
 
 # %% active="ipynb"
 # drills.show("pixel_paths")

@@ -102,3 +102,11 @@ def embed_manual(
     # TODO 2.2: replace the next line with your code.
     raise NotImplementedError("TODO 2.2")
     return out_manual
+
+
+# %% [markdown]
+# The next cell, or the demo, draws your lookup and the gradient that it sends
+# back. Which rows of the table would never learn from these ids?
+
+# %% active="ipynb"
+# drills.show("embedding_lookup")

@@ -169,3 +169,9 @@ def linear_backward(
 #   in float64, because float32 would round such small changes away.
 # - Several of your layers, stacked, must give the same output as the same
 #   network computed in NumPy.
+#
+# The next cell, or the demo, draws one pass through your layer and back. Follow
+# the last neuron, which is off for every sample.
+
+# %% active="ipynb"
+# drills.show("gradient_gate")

@@ -219,8 +219,9 @@ def gelu_approximate(z: np.ndarray) -> np.ndarray:
 # ## The curves side by side
 #
 # For each function, ask where its derivative is close to 0. A neuron whose `z`
-# sits there learns almost nothing. In a notebook, the next cell draws yours.
-# In the handout's folder, `make demo` does, once you have done 5.1 and 5.2 too.
+# sits there learns almost nothing. The next cell, or the demo, draws yours,
+# and then what is left of a gradient after 20 layers of such slopes.
 
 # %% active="ipynb"
 # drills.show("activation_curves")
+# drills.show("vanishing_gradients")

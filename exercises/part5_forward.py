@@ -167,8 +167,8 @@ def forward_pass(
 # With 5.1 and 5.2 you can test the argument about scale. Send random inputs
 # through 20 ReLU layers. Under He their size holds roughly steady. Under Xavier
 # the mean square halves in each layer, so the values end up about a thousand
-# times smaller. With a std of 0.01, next to nothing arrives. In a notebook, the
-# next cell runs this experiment on your functions.
+# times smaller. With a std of 0.01, next to nothing arrives. The next cell, or
+# the demo, runs this experiment on your functions.
 
 # %% active="ipynb"
 # drills.show("depth_experiment")

@@ -238,8 +238,7 @@ def sgd_step(
 # 6.4, on two interleaved half-moons that no straight line can separate. The
 # loss must fall, and follow PyTorch's step by step. Your sigmoid, tanh, 5.1
 # and 5.2 do the rest; where Part 6 is set on its own, PyTorch stands in for
-# them. In a notebook, the next cell trains such a network and draws it. In the
-# handout's folder, `make demo` does, with your answers to Parts 4 and 5.
+# them. The next cell, or the demo, trains such a network and draws it.
 
 # %% active="ipynb"
 # drills.show("half_moons")
