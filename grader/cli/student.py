@@ -178,13 +178,12 @@ def solution(todo: str, course_folder: Path | None) -> None:
 def reset(todo: str, course_folder: Path | None) -> None:
     """Put back the stub of TODO, such as 3.2, or of a part, such as 3. A backup is kept."""
     from grader.course.config import load_course
-    from grader.student.reset import reset_todo
+    from grader.student.reset import reset_todos
 
     course = load_course(course_folder)
-    picked = course.pick(todo)
-    for chosen in [found for found in picked if found.names] or picked:
-        path, backup = reset_todo(course, chosen)
-        say(f"TODO {chosen.id} in {shown(path)} is a stub again.")
+    what = f"TODO {todo}" if todo in {found.id for found in course.todos} else "Each TODO"
+    for path, backup in reset_todos(course, course.pick(todo)):
+        say(f"{what} in {shown(path)} is a stub again.")
         if backup:
             say(f"The file as it was is kept in {shown(backup)}")
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from grader.course.config import Course
-from grader.intake import started_answers
+from grader.intake import started_assignments
 
 
 def choose_scope(
@@ -13,7 +13,6 @@ def choose_scope(
     if assignment:
         return course.select(assignment)
     default = course.select(None)
-    later = [name for name in course.assignments if name not in default.assignments]
     if todo:
         parts = {picked.part for picked in course.pick(todo)}
         if parts <= set(default.parts):
@@ -21,9 +20,9 @@ def choose_scope(
         return course.select_several(
             [name for name, found in course.assignments.items() if parts & set(found.parts)]
         )
-    started = [
-        name for name in later if any(started_answers(tree, course.select(name)) for tree in trees)
-    ]
+    if default.assignments == course.assignments:
+        return default
+    started = started_assignments({tree.resolve().name: tree.resolve() for tree in trees}, course)
     return course.select_several([*default.assignments, *started])
 
 

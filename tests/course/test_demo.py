@@ -27,8 +27,6 @@ ACTIVATIONS, FORWARD, BACKWARD = "part4_activations", "part5_forward", "part6_ba
 @pytest.fixture
 def run_demo(tmp_path, monkeypatch, capsys):
     """Runs the demo on these sources. Gives its status, output, complaints and pictures."""
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    others = {part: sys.modules.pop(part) for part in COURSE.parts if part in sys.modules}
 
     def run_demo(sources, tree=tmp_path, out=tmp_path / "new" / "out"):
         for part, source in sources.items():
@@ -39,10 +37,7 @@ def run_demo(tmp_path, monkeypatch, capsys):
         drawn = {path.stem: path for path in out.glob("*.png")}
         return status, printed.out, printed.err.splitlines(), drawn
 
-    yield run_demo
-    for part in COURSE.parts:
-        sys.modules.pop(part, None)
-    sys.modules.update(others)
+    return run_demo
 
 
 def notebook(sources):

@@ -19,6 +19,18 @@ from grader.student.check import read_tree
 from grader.student.dependencies import code_behind
 
 ONLY_THREE_CHANNELS = "return x.flatten(2).mT[..., :3]"
+# Permissions would not stop root, so the listing is refused from inside Python.
+WITH_UNLISTABLE_PARENT = """
+import os, sys
+from grader.cli import main
+
+def refuse(event, arguments):
+    if event in ("os.scandir", "os.listdir") and str(arguments[0]) == os.path.dirname(os.getcwd()):
+        raise PermissionError(13, "Permission denied", arguments[0])
+
+sys.addaudithook(refuse)
+main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -193,11 +205,9 @@ def test_a_failure_reads_well_on_a_plain_console_below_an_unlistable_folder(tmp_
     course = copy_course(tmp_path / "home" / "course")
     answer(course, "1.1", f"print('形', x.shape); {BARE_RESHAPE}")
     answer(course, "1.2", "return x.reshaep(2)")
-    course.parent.chmod(0o311)
-    try:
-        done = grader("check", "--assignment", "warmup", cwd=course, PYTHONIOENCODING="ascii")
-    finally:
-        course.parent.chmod(0o755)
+    script = [sys.executable, "-c", WITH_UNLISTABLE_PARENT, "check", "--assignment", "warmup"]
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(script, cwd=course, env=ascii_only, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (1, "")
     assert done.stdout.isascii() and "\x1b" not in done.stdout and "Traceback" not in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 80
