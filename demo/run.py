@@ -45,8 +45,10 @@ class DemoRun:
         drawn = [picture for picture in pictures if self._draw(picture)]
         if drawn and len(drawn) < len(pictures):
             print(f"That is {len(drawn)} of the {len(pictures)} pictures.", flush=True)
-        self._report_obstacles()
-        return 0 if drawn and all(texts) else 1
+        status = 0 if drawn and all(texts) else 1
+        for line in self._obstacle_lines():
+            print(line, file=sys.stderr if status else sys.stdout)
+        return status
 
     def _load_parts(self) -> None:
         if not self.tree.is_dir():
@@ -107,11 +109,10 @@ class DemoRun:
         parts = [part for part in [*own_parts, *self.parts] if part in self.loaded]
         return ChainMap(*(dict(self.loaded[part]) for part in parts))
 
-    def _report_obstacles(self) -> None:
+    def _obstacle_lines(self) -> list[str]:
         """A line for each answer that fails, and one for the first that is still blank."""
         works = [f"TODO {todo}" for todo in self.part_of]
         in_order = [self.obstacles[work] for work in works if work in self.obstacles]
         first_blank = [work for work in in_order if work.is_blank][:1]
         failing = [work for work in self.obstacles.values() if not work.is_blank]
-        for work in failing + first_blank:
-            print(explain(work, self.tree), file=sys.stderr)
+        return [explain(work, self.tree) for work in failing + first_blank]
