@@ -10,6 +10,7 @@ ItemStatus = Literal[
     "passed", "failed", "not_started", "missing", "timeout", "crashed", "grader_error",
     "written",  # a written answer is there, and its points come from staff
 ]  # fmt: skip
+MarkSource = Literal["policy", "marks", "formgrader"]
 Fault = Literal[
     "cpu_time", "waiting", "budget", "exit", "signal", "memory", "output", "disk", "result_size",
     "protocol",
@@ -90,7 +91,7 @@ class Override(Record):
     score: float
     reason: str
     """The reason or the marker's comment, which the student sees. A mark may have none."""
-    source: Literal["policy", "marks", "formgrader"] = "policy"
+    source: MarkSource = "policy"
 
 
 class Comment(Record):
@@ -118,7 +119,8 @@ class Submission(Record):
     overrides: list[Override] = []
     comments: list[Comment] = []
     unmarked: list[str] = []
-    """The written answers that await a mark. While there are any, `score` is only a minimum."""
+    """The written answers that await a mark; or, of unreadable work that staff have begun to mark,
+    the other items. While there are any, `score` is only a minimum."""
     score: float | None = None
     """The final score. Null, never 0, when the work could not be graded and has no override."""
     max_score: float
@@ -136,6 +138,8 @@ class Submission(Record):
     """A hash of the work, by which a regrade tells new work from new checks."""
     feedback: str = ""
     """The student's page, relative to scores.json."""
+    reply: str = ""
+    """The name of the student's feedback in feedback.zip."""
     staff_page: str = ""
     """The page that shows staff the code and the hidden checks, relative to scores.json."""
     warnings: list[str] = []

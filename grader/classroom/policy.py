@@ -1,25 +1,31 @@
-"""The instructor's policy file: the due date, the late penalty, extensions and overrides."""
+"""The instructor's policy file, and the way from what the checks gave to each final score."""
 
 import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, StringConstraints, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from grader.classroom.roster import pair
-from grader.course.config import Course, Settings
+from grader.classroom import adjustments, marks
+from grader.classroom.adjustments import Amount, Drop, Give, Points, Text
+from grader.classroom.marks import Mark
+from grader.classroom.sites import site_named
+from grader.course.config import EVERYTHING, Course, Settings
 from grader.errors import BadInput
 from grader.files import read_toml
-from grader.results import Override, Scores, Submission
+from grader.results import Scores, Submission
 
 
 def _moment(value: Any) -> datetime:
     """A date alone means the end of that day."""
     try:
         if isinstance(value, str):
-            value = (date if len(value) <= 10 else datetime).fromisoformat(value)
+            is_date = len(value) <= len("2026-10-03")
+            value = date.fromisoformat(value) if is_date else datetime.fromisoformat(value)
         if not 1970 < value.year < 3000:
             raise ValueError(value)  # would overflow in another zone
         return value if isinstance(value, datetime) else datetime.combine(value, time(23, 59, 59))
@@ -28,11 +34,7 @@ def _moment(value: Any) -> datetime:
 
 
 Moment = Annotated[datetime, BeforeValidator(_moment)]
-Amount = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 Percent = Annotated[Amount, Field(le=100)]
-Text = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1), Field(coerce_numbers_to_str=True)
-]
 
 
 class Late(Settings):
@@ -56,70 +58,111 @@ class Policy(Settings):
     extensions: dict[str, Moment] = {}
     submitted: dict[str, Moment] = {}
     overrides: tuple[ManualScore, ...] = Field(alias="override", default=())
+    drop: tuple[Drop, ...] = ()
+    points: tuple[Points, ...] = ()
+    give: tuple[Give, ...] = ()
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        times = [self.due, *self.extensions.values(), *self.submitted.values()]
-        if not self.time_zone and any(each and not each.tzinfo for each in times):
+        moments = [self.due, *self.extensions.values(), *self.submitted.values()]
+        if not self.time_zone and any(moment and not moment.tzinfo for moment in moments):
             raise ValueError('its times need a zone; add a line like time_zone = "Europe/Oslo"')
         if not self.due and (self.late.percent_per_day or self.extensions):
             raise ValueError("a late penalty or an extension needs a `due` date")
         for student, until in self.extensions.items():
             if self.due and self._zoned(until) < self._zoned(self.due):
                 raise ValueError(f"the extension of {student} ends before the due date")
-        targets = [(each.student, each.todo or "the final score") for each in self.overrides]
-        if twice := next((each for each in targets if targets.count(each) > 1), None):
-            raise ValueError(f"{twice[0]} has two overrides of {twice[1]}")
+        uses = Counter(
+            f"{override.student} has two overrides of {override.todo or 'the final score'}"
+            for override in self.overrides
+        )
+        uses.update(f"TODO {change.todo} has its points changed twice" for change in self.points)
+        for complaint, count in uses.items():
+            if count > 1:
+                raise ValueError(complaint)
         return self
 
-    def check_fits(self, course: Course) -> None:
-        if self.assignment != course.assignment:
+    @property
+    def changes(self) -> list[adjustments.Change]:
+        return [*self.drop, *self.points, *self.give]
+
+    @property
+    def own_marks(self) -> list[Mark]:
+        return [Mark(o.student, o.todo, "policy", o.score, o.reason) for o in self.overrides]
+
+    def check_assignment(self, course: Course) -> None:
+        is_everything = course.assignments.keys() == course.whole.assignments.keys()
+        means_everything = self.assignment == EVERYTHING and is_everything
+        if self.assignment != course.assignment and not means_everything:
             raise BadInput(
-                f"the policy is for {self.assignment or 'the whole course'}, but this run grades "
-                f"{course.assignment or 'the whole course'}; make its `assignment` line and "
+                f"the policy is for {self.assignment or 'several assignments together'}, but this "
+                f"run grades {', '.join(course.assignments)}; make its `assignment` line and "
                 "--assignment agree"
             )
-        for each in self.overrides:
-            most = course.todo(each.todo).points if each.todo else course.points
-            if each.score > most:
+
+    def check_points(self, course: Course, other_marks: Sequence[Mark]) -> None:
+        """Refuse a TODO that the course lacks, and a score above its maximum."""
+        for change in self.changes:
+            course.todo(change.todo)
+        points = self._points_by_todo(course)
+        total = round(sum(points.values()), 2)
+        if total == 0:
+            raise BadInput("the policy leaves no points to earn")
+        for mark in *self.own_marks, *other_marks:
+            most = points[course.todo(mark.todo).id] if mark.todo else total
+            if (mark.score or 0) > most:
                 raise BadInput(
-                    f"the policy gives {each.student} {each.score:g} points, out of {most:g}"
+                    f"{marks.SOURCE_WORDS[mark.source]} gives {mark.student} {mark.score:g} points "
+                    f"for {mark.todo or 'the final score'}, out of {most:g}"
                 )
 
-    def apply(self, scores: Scores) -> None:
-        """Work out lateness, penalty and final score. Raw scores and items stay as they are."""
-        named = {*self.extensions, *self.submitted, *(each.student for each in self.overrides)}
-        owner = pair(named, (each.student for each in scores.submissions))
-        scores.flags += [
-            f"The policy names {unknown}, who is in neither the download nor the roster."
-            for unknown in sorted(named - set(owner))
-        ]
-        extensions = {owner.get(key): value for key, value in self.extensions.items()}
-        times = {owner.get(key): value for key, value in self.submitted.items()}
-        for each in scores.submissions:
-            each.submitted_at = times.get(each.student, each.submitted_at)
-        self._flag_doubtful_times(scores)
-        for each in scores.submissions:
-            each.overrides = [
-                Override(todo=manual.todo, score=manual.score, reason=manual.reason)
-                for manual in self.overrides
-                if owner.get(manual.student) == each.student
-            ]
-            self._judge_lateness(each, extensions.get(each.student))
-            self._settle_score(each)
+    def apply(
+        self,
+        scores: Scores,
+        course: Course,
+        other_marks: Sequence[Mark] = (),
+        site_penalties: Mapping[str, float] = {},
+    ) -> None:
+        """In order: changes for the class, marks by hand, the late penalty, a final override."""
+        adjustments.check_drops(self.drop, scores.submissions)
+        assigned = marks.assign_marks([*self.own_marks, *other_marks], scores)
+        students = [submission.student for submission in scores.submissions]
+        owners = marks.find_owners(
+            {*self.extensions, *self.submitted}, students, "the policy", scores
+        )
+        extensions = {owners.get(id_): until for id_, until in self.extensions.items()}
+        times = {owners.get(id_): moment for id_, moment in self.submitted.items()}
+        for submission in scores.submissions:
+            submission.submitted_at = times.get(submission.student, submission.submitted_at)
+        self._flag_unclear_times(scores)
+        total = round(sum(self._points_by_todo(course).values()), 2)
+        for submission in scores.submissions:
+            student = submission.student
+            submission.max_score = total
+            marks.make_room_for_marks(submission, assigned[student], course)
+            adjustments.apply_changes(self.changes, submission)
+            marks.apply_marks(submission, assigned[student])
+            self._judge_lateness(submission, extensions.get(student))
+            self._settle_score(submission, site_penalties.get(student, 0))
 
-    def _flag_doubtful_times(self, scores: Scores) -> None:
-        times = [each.submitted_at for each in scores.submissions if each.status == "graded"]
-        # Canvas marks late work itself, so there the lack of a time leaves no doubt.
-        if self.due and None in times and scores.layout != "canvas":
+    def _points_by_todo(self, course: Course) -> dict[str, float]:
+        points = {todo.id: todo.points for todo in course.todos}
+        return points | {change.todo: change.points for change in self.points}
+
+    def _flag_unclear_times(self, scores: Scores) -> None:
+        if self.due is None:
+            return
+        times = [s.submitted_at for s in scores.submissions if s.status == "graded"]
+        if None in times and not site_named(scores.layout).marks_late_work:
             scores.flags.append(
                 f"{times.count(None)} of {len(times)} submissions carry no time, so the due date "
-                "was not applied to them. Give Moodle's worksheet with --gradebook, or the times "
-                "under [submitted] in the policy."
+                "was not applied to them. Give the times under [submitted] in the policy or, from "
+                "Moodle, its worksheet with --gradebook."
             )
-        if self.due and scores.layout == "moodle" and any(t and not t.tzinfo for t in times):
+        typed = set(self.submitted.values())
+        if any(moment and not moment.tzinfo and moment not in typed for moment in times):
             zone = self.time_zone or self.due.tzinfo
-            scores.flags.append(f"Moodle's times name no zone, and were read as {zone}.")
+            scores.flags.append(f"The site's times name no zone, and were read as {zone}.")
 
     def _zoned(self, moment: datetime) -> datetime:
         zone = self.time_zone or (self.due.tzinfo if self.due else None)
@@ -127,40 +170,56 @@ class Policy(Settings):
             return moment
         return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
 
-    def _judge_lateness(self, each: Submission, extension: datetime | None) -> None:
-        marked_late = each.late
-        each.submitted_at = each.submitted_at and self._zoned(each.submitted_at)
+    def _judge_lateness(self, submission: Submission, extension: datetime | None) -> None:
+        is_marked_late = submission.late
+        if submission.submitted_at:
+            submission.submitted_at = self._zoned(submission.submitted_at)
         if self.due is None:
             return
-        each.due = self._zoned(extension or self.due)
-        if each.submitted_at:
+        submission.due = self._zoned(extension or self.due)
+        handed_in, due = submission.submitted_at, submission.due
+        if handed_in:
             # In UTC, so that a day is 24 hours also when the clocks change.
-            delay = each.submitted_at.astimezone(UTC) - each.due.astimezone(UTC)
+            delay = handed_in.astimezone(UTC) - due.astimezone(UTC)
             delay -= timedelta(minutes=self.late.grace_minutes)
-            each.late_days = max(0, math.ceil(delay / timedelta(days=1)))
-            each.late = each.late_days > 0
-            if marked_late and not extension and each.submitted_at < each.due:
-                each.flags.append("The download says late, but by the policy's due date it is not.")
-        elif marked_late:
-            each.late_days = 0 if extension else 1
-            each.late = not extension
+            submission.late_days = max(0, math.ceil(delay / timedelta(days=1)))
+            submission.late = submission.late_days > 0
+            if is_marked_late and not extension and handed_in < due:
+                submission.flags.append("The download says late, but by the policy it is not.")
+        elif is_marked_late:
+            submission.late_days = 0 if extension else 1
+            submission.late = not extension
             counted = "within the extension" if extension else "one day late"
             if self.late.percent_per_day:
-                each.flags.append(
+                submission.flags.append(
                     f"Marked late, with no time given; counted as {counted}. "
                     "To settle it, give the time under [submitted] in the policy."
                 )
 
-    def _settle_score(self, each: Submission) -> None:
-        if each.raw_score is not None:
-            earned = each.raw_score + sum(each.points(item) - item.score for item in each.items)
-            percent = min(each.late_days * self.late.percent_per_day, self.late.max_percent)
-            each.penalty = round(min(earned, each.max_score * percent / 100), 2)
-            each.score = round(earned - each.penalty, 2) + 0.0  # never -0.0
-        elif any(override.todo for override in each.overrides):
-            each.flags.append("An override of one TODO needs graded work; set the final score.")
-            each.overrides = [override for override in each.overrides if not override.todo]
-        each.score = next((final.score for final in each.overrides if not final.todo), each.score)
+    def _settle_score(self, submission: Submission, site_penalty: float) -> None:
+        if submission.raw_score is not None:
+            earned = sum(submission.points(item) for item in submission.items)
+            penalty, reason = self._late_penalty(submission, site_penalty)
+            submission.penalty = round(min(earned, penalty), 2)
+            submission.penalty_reason = reason if submission.penalty else ""
+            submission.score = max(0.0, round(earned - submission.penalty, 2))
+        if final := submission.override_of(None):
+            submission.score = final.score
+
+    def _late_penalty(self, submission: Submission, site_penalty: float) -> tuple[float, str]:
+        """The policy's, if it has one; else the one that the site worked out."""
+        rate, most, days = self.late.percent_per_day, self.late.max_percent, submission.late_days
+        if not rate:
+            submission.late = submission.late or site_penalty > 0
+            return site_penalty, "the course's late penalty"
+        penalty = submission.max_score * min(days * rate, most) / 100
+        if site_penalty and round(site_penalty, 2) != round(penalty, 2):
+            submission.flags.append(
+                f"nbgrader's own late penalty, {site_penalty:g}, "
+                f"gave way to the policy's, {penalty:g}."
+            )
+        reason = f"{days} {'day' if days == 1 else 'days'} late, at {rate:g}% a day"
+        return penalty, f"{reason} and {most:g}% at most" if days * rate > most else reason
 
 
 def read_policy(path: Path) -> Policy:

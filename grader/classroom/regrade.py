@@ -1,12 +1,17 @@
-"""Whose scores differ from the last run's, and why."""
+"""Grading again: the last run's results, what has changed since, and grading only one student."""
 
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import get_args
 
-from grader.results import Scores, Submission
+from grader.classroom.download import Download, Work
+from grader.classroom.roster import pair_ids
+from grader.course.config import Course
+from grader.errors import BadInput
+from grader.results import Isolation, Scores, Submission
 
 _NEW, _GONE = "new", "no longer in the download"
+_MOST_TODOS_NAMED = 4
 
 
 @dataclass(frozen=True)
@@ -18,52 +23,140 @@ class Change:
 
 def read_previous(path: Path) -> Scores | None:
     try:
-        # The single checks are most of a large file, and are not compared.
-        data = json.loads(path.read_bytes(), object_hook=lambda record: record | {"tests": []})
-        return Scores.model_validate(data)
+        return Scores.model_validate_json(path.read_bytes())
     except (OSError, ValueError):
         return None
 
 
-def changes(before: Scores | None, after: Scores) -> list[Change] | None:
-    """None if the last run was not of this assignment and any of these students."""
-    old = {each.student: each for each in before.submissions} if before else {}
-    new = {each.student: each for each in after.submissions}
-    if not before or before.assignment != after.assignment or not old.keys() & new.keys():
+def is_same_assignment(previous: Scores, course: Course) -> bool:
+    # The first release did not list the assignments.
+    is_same_list = previous.assignments in ([], list(course.assignments))
+    return previous.assignment == course.assignment and is_same_list
+
+
+def would_lose(previous: Scores, course: Course, students: set[str]) -> bool:
+    """Whether the last run has results that a run of these students will not replace."""
+    earlier = {s.student for s in previous.submissions if s.status != "not_submitted"}
+    return not is_same_assignment(previous, course) or not earlier <= students
+
+
+def find_changes(before: Scores, after: Scores) -> list[Change] | None:
+    """None if the last run had none of these students."""
+    old = {submission.student: submission for submission in before.submissions}
+    new = {submission.student: submission for submission in after.submissions}
+    if old.keys().isdisjoint(new):
         return None
-    found = []
+    changes = []
     for student in new | old:
         was, now = old.get(student), new.get(student)
         if was is None or now is None:
-            found.append(Change(was, now, _NEW if now else _GONE))
+            changes.append(Change(was, now, _NEW if now else _GONE))
         elif _differs(was, now):
-            found.append(Change(was, now, ", ".join(_reasons(was, now))))
-    return found
+            changes.append(Change(was, now, ", ".join(_reasons(was, now))))
+    return changes
 
 
 def _differs(was: Submission, now: Submission) -> bool:
-    is_masked = bool(now.overrides) and was.digest != now.digest  # new work under an old override
-    return (was.score, was.status) != (now.score, now.status) or is_masked
+    is_new_work_under_old_mark = bool(now.overrides) and was.digest != now.digest
+    return is_new_work_under_old_mark or any(
+        getattr(was, field) != getattr(now, field)
+        for field in ("score", "max_score", "status", "unmarked")
+    )
 
 
 def _reasons(was: Submission, now: Submission) -> list[str]:
     reasons = []
     old_points = {item.id: item.score for item in was.items}
     moved = [item.id for item in now.items if old_points.get(item.id, item.score) != item.score]
-    where = f" in {', '.join(moved)}" if 0 < len(moved) <= 4 else ""
+    where = f" in {', '.join(moved)}" if 0 < len(moved) <= _MOST_TODOS_NAMED else ""
     if (was.status == "not_submitted") != (now.status == "not_submitted"):
         reasons.append(_GONE if now.status == "not_submitted" else _NEW)
     elif was.digest != now.digest:
         reasons.append(f"work changed{where}")
-    elif was.status == "grader_error" or now.status == "grader_error":
+    elif "grader_error" in (was.status, now.status):
         reasons.append("the grader failed in one of the runs")
-    elif (was.raw_score, was.max_score) != (now.raw_score, now.max_score) or moved:
+    elif _adjustments(was) != _adjustments(now):
+        reasons.append(f"the policy changed the points{where}")
+    elif moved:
         reasons.append(f"checks changed{where}")
+    elif was.max_score != now.max_score:
+        reasons.append("the maximum changed")
     if was.penalty != now.penalty:
         reasons.append(f"late penalty {was.penalty:g} -> {now.penalty:g}")
     if was.overrides != now.overrides:
-        fresh = "; ".join(each.reason for each in now.overrides if each not in was.overrides)
-        reasons.append(f"override: {fresh}" if fresh else "override removed")
+        fresh = [o.reason or f"TODO {o.todo}" for o in now.overrides if o not in was.overrides]
+        reasons.append(f"override: {'; '.join(fresh)}" if fresh else "override removed")
     elif now.overrides and was.digest != now.digest:
         reasons.append("the override still applies")
     return reasons
+
+
+def _adjustments(submission: Submission) -> list[tuple[str, str, str, float]]:
+    return [
+        (item.id, adjustment.kind, adjustment.check, item.max_score)
+        for item in submission.items
+        for adjustment in item.adjustments
+    ]
+
+
+class OneStudent:
+    """--student: one student is graded again, and the others keep the last run's results."""
+
+    def __init__(
+        self, wanted: str, download: Download, previous: Scores | None, course: Course
+    ) -> None:
+        if previous is None:
+            raise BadInput("--student needs the class's results in --out; grade the class first")
+        if not is_same_assignment(previous, course):
+            subject = previous.assignment or "several assignments together"
+            raise BadInput(f"the results in --out are for {subject}; give the same --assignment")
+        self.previous = previous
+        self.earlier = {submission.student: submission for submission in previous.submissions}
+        self.work = self._find_work(wanted, download)
+
+    def _find_work(self, wanted: str, download: Download) -> Work:
+        is_one_file = download.layout == "single"
+        works = {work.student: work for work in download.works}
+        student = pair_ids([wanted], self.earlier if is_one_file else works).get(wanted)
+        if student and is_one_file:
+            # A file that came by mail takes the place, and the time, of what was handed in.
+            kept, new = _work_of(self.earlier[student]), download.works[0]
+            return replace(kept, sources=new.sources, entries=new.entries, flags=new.flags)
+        if student:
+            return works[student]
+        such_as = ", ".join(list(self.earlier)[:3])
+        raise BadInput(f"there is no student {wanted} here; the ids are like {such_as}")
+
+    def whole_class(self, download: Download) -> Download:
+        """The others are there, without their files, for the roster and the gradebook to find."""
+        works = {work.student: work for work in download.works if download.layout != "single"}
+        others = [
+            replace(works[student], sources={}) if student in works else _work_of(submission)
+            for student, submission in self.earlier.items()
+            if student != self.work.student and submission.status != "not_submitted"
+        ]
+        return Download(self.previous.layout, [self.work, *others], self.previous.skipped)
+
+    def restore_others(self, scores: Scores, has_roster: bool) -> None:
+        fresh = {submission.student: submission for submission in scores.submissions}
+        regraded = fresh[self.work.student]
+        # With a roster, the list of the absent is the new one: this student may have been on it.
+        kept = {s: was for s, was in self.earlier.items() if s in fresh or not has_roster}
+        merged = fresh | kept | {regraded.student: regraded}
+        scores.submissions = [merged[student] for student in sorted(merged)]
+        scores.flags = self.previous.flags + scores.flags
+        if any(submission.max_score != regraded.max_score for submission in kept.values()):
+            scores.flags.append("The points have changed for one student only; grade the class.")
+        isolations = scores.isolation, self.previous.isolation
+        scores.isolation = max(isolations, key=get_args(Isolation).index)  # the weaker
+
+
+def _work_of(submission: Submission) -> Work:
+    return Work(
+        submission.student,
+        submission.name,
+        entries=submission.entries,
+        late=submission.late,
+        submitted_at=submission.submitted_at,
+        reply=submission.reply,
+    )

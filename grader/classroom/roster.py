@@ -1,25 +1,25 @@
-"""Joining the rows of a roster or gradebook to the students of a download."""
+"""Joining the rows of a roster or a gradebook to the work in a download."""
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from grader.classroom.download import Work
 from grader.classroom.tables import Table, read_table, simplified
 from grader.errors import BadInput
-from grader.results import Scores, Submission
 
 ID_TITLES = (
     "Identifier", "ID", "Student ID", "User ID", "Canvas ID", "SIS User ID", "SIS Login ID",
-    "ID number", "Student number", "SID", "Username", "Login", "Login ID", "NetID", "Student",
-    "Email", "Email address",
+    "ID number", "Student number", "SID", "OrgDefinedId", "Username", "Login", "Login ID", "NetID",
+    "Student", "Email", "Email address",
 )  # fmt: skip
 NAME_TITLES = ("Name", "Full name", "Student name", "Student")
-FIRST_NAME, LAST_NAME = ("First name", "Given name"), ("Last name", "Surname", "Family name")
-_CANVAS_TEST_STUDENT = "Student, Test"
-_NAMESAKE = "There is work under this name, but nothing tells whether it is this student's."
+FIRST_NAME = ("First name", "Given name")
+LAST_NAME = ("Last name", "Surname", "Family name")
+_PREVIEW_STUDENT = "Student, Test"  # the account with which staff try an assignment
 
 
 @dataclass
@@ -30,103 +30,74 @@ class Member:
     name: str
     row: list[str]
     student: str | None
-    """The submission that is theirs."""
+    """The id of the work that is theirs."""
 
 
 @dataclass
 class Roster:
     table: Table
+    rows: list[list[str]]
+    """The rows that stand for people."""
     id_columns: list[int]
-    participants: int | None = None
-    """The column in which Moodle writes "Participant 7301", in the instructor's language."""
+    numbered_column: int | None = None
+    """A column whose ids follow a word, as in "Participant 7301"."""
 
     @classmethod
     def of(cls, table: Table) -> "Roster":
-        columns = (table.column(title) for title in (*ID_TITLES, *NAME_TITLES))
-        present = dict.fromkeys(each for each in columns if each is not None)
-        return cls(table, list(present), table.column("Identifier"))
+        found = (table.column(title) for title in (*ID_TITLES, *NAME_TITLES))
+        columns = list(dict.fromkeys(column for column in found if column is not None))
+        rows = table.rows
+        if table.column("Section") is not None and table.column("ID") is not None:
+            # In a gradebook, rows such as "Points Possible" have no ID, in whatever language.
+            rows = [row for row in rows if table.cell(row, "ID")]
+        return cls(table, rows, columns, table.column("Identifier"))
 
     @property
     def ids(self) -> set[str]:
-        found = {self.id(row, column) for row in self.table.rows for column in self.id_columns}
-        return found - {""}
-
-    def join(self, students: dict[str, str]) -> list[Member]:
-        """Every person in the table, each with whichever of `students` (id -> name) they are."""
-        # Canvas's "Points Possible" row is told by its empty ID, not by its translated label.
-        first = self.id_columns[0]
-        is_canvas = self.table.column("Section") is not None and self.table.column("ID") == first
-        rows = [row for row in self.table.rows if row[first].strip() or not is_canvas]
-        members = max(
-            self._ways_to_join(rows, students),
-            key=lambda members: len({member.student for member in members} - {None}),
-        )
-        self._join_groups(members, students)
-        return [m for m in members if m.id and (m.student or m.name != _CANVAS_TEST_STUDENT)]
-
-    def _ways_to_join(
-        self, rows: list[list[str]], students: dict[str, str]
-    ) -> Iterator[list[Member]]:
-        names = [self._name(row) for row in rows]
-
-        def members(ids: list[str], owners: list[str | None]) -> list[Member]:
-            each_row = zip(ids, names, rows, owners, strict=True)
-            return [Member(id or name, name, row, owner) for id, name, row, owner in each_row]
-
-        id_lists = [[self.id(row, column) for row in rows] for column in self.id_columns]
-        for ids in id_lists:
-            paired = pair(ids, students)
-            yield members(ids, [paired.get(each) for each in ids])
-        # Moodle's ids differ for each assignment, so a registrar's list can only join by name.
-        for spelling in names, [_turned(name) for name in names]:
-            yield members(id_lists[0], _by_name(spelling, students))
-
-    def _join_groups(self, members: list[Member], students: dict[str, str]) -> None:
-        """A Moodle group goes by its name: its number is no participant's, but may equal one."""
-        groups = [self.table.cell(member.row, "Group") for member in members]
-        listed = set(groups) - {""}
-        by_group = {name: student for student, name in students.items() if name in listed}
-        for member, group in zip(members, groups, strict=True):
-            if group in by_group or member.student in by_group.values():
-                member.student = by_group.get(group)
-
-    def call_the_roll(self, scores: Scores, max_score: float) -> None:
-        """Name the students, flag those who are not on the roster, and add those who are absent."""
-        scores.flags += self.table.flags
-        present = {each.student: each for each in scores.submissions}
-        members = self.join({each.student: each.name for each in scores.submissions})
-        strangers = [present[each] for each in present.keys() - {m.student for m in members}]
-        for stranger in strangers:
-            stranger.flags.append("Is not on the roster.")
-        unclaimed = {simplified(each.name or each.student) for each in strangers}
-        for member in members:
-            if member.student:
-                present[member.student].name = member.name or present[member.student].name
-            elif member.id not in present:
-                is_doubtful = unclaimed & {
-                    simplified(member.name),
-                    simplified(_turned(member.name)),
-                }
-                present[member.id] = Submission(
-                    student=member.id,
-                    name=member.name,
-                    status="not_submitted",
-                    reason="nothing was handed in",
-                    max_score=max_score,
-                    flags=[_NAMESAKE] if is_doubtful else [],
-                )
-        scores.submissions = [present[student] for student in sorted(present)]
+        return {self.id(row, column) for row in self.rows for column in self.id_columns} - {""}
 
     def id(self, row: list[str], column: int) -> str:
-        """Undoes a spreadsheet's ="00417", '00417 and 417.0."""
-        text = row[column].strip()
-        before = r"\D*" if column == self.participants else "'|=\"|"
-        number = re.fullmatch(rf'(?:{before})(\d+)(?:"|\.0)?', text)
+        """Without what a spreadsheet or a site adds: ="00417", '00417, #00417, 417.0."""
+        text = row[column].strip().removeprefix("#")
+        before = r"\D*" if column == self.numbered_column else "'|=\"|"
+        number = re.fullmatch(rf'(?:{before})(\d+)(?:"|[.,]0+)?', text)
         return number[1] if number else text
 
-    def _name(self, row: list[str]) -> str:
+    def name(self, row: list[str]) -> str:
         parts = self.table.cell(row, *FIRST_NAME), self.table.cell(row, *LAST_NAME)
         return " ".join(parts).strip() or self.table.cell(row, *NAME_TITLES)
+
+    def join(self, works: list[Work]) -> list[Member]:
+        """By the one column of ids, or else the one order of names, that matches the most work."""
+        return max(self.join_by_id(works), self.join_by_name(works), key=count_matched)
+
+    def join_by_id(self, works: list[Work]) -> list[Member]:
+        joins = []
+        for column in self.id_columns:
+            ids = [self.id(row, column) for row in self.rows]
+            paired = pair_ids(ids, (work.student for work in works))
+            joins.append(self.members([paired.get(id_) for id_ in ids], column))
+        return max(joins, key=count_matched)
+
+    def join_by_name(self, works: list[Work]) -> list[Member]:
+        names = [self.name(row) for row in self.rows]
+        family_name_first = [
+            f"{self.table.cell(row, *LAST_NAME)} {self.table.cell(row, *FIRST_NAME)}"
+            for row in self.rows
+        ]
+        orders = names, [swap_name_order(name) for name in names], family_name_first
+        return max((self.members(_pair_names(order, works)) for order in orders), key=count_matched)
+
+    def members(self, students: list[str | None], id_column: int | None = None) -> list[Member]:
+        """`students` gives, for each row, the id of its work."""
+        column = self.id_columns[0] if id_column is None else id_column
+        found = []
+        for row, student in zip(self.rows, students, strict=True):
+            name = self.name(row)
+            member = Member(self.id(row, column) or name, name, row, student)
+            if member.id and (student or name != _PREVIEW_STUDENT):
+                found.append(member)
+        return found
 
 
 def read_roster(path: Path) -> Roster:
@@ -138,35 +109,70 @@ def read_roster(path: Path) -> Roster:
     return roster
 
 
-def pair(ids: Iterable[str], students: Iterable[str]) -> dict[str, str]:
-    """Match ids to students: exactly, or else, if that leaves no doubt, as a spreadsheet or a
-    typist may have changed them, in case or in leading zeros."""
+def count_matched(members: list[Member]) -> int:
+    return len({member.student for member in members} - {None})
+
+
+def take_names(members: list[Member], works: list[Work]) -> None:
+    """Call each work by its student's name in the list. A group's work keeps the group's name."""
+    sizes = Counter(member.student for member in members)
+    names = {member.student: member.name for member in members if sizes[member.student] == 1}
+    for work in works:
+        work.name = names.get(work.student) or work.name
+
+
+def find_absent(members: list[Member], works: list[Work]) -> list[Work]:
+    """Flag the work of people who are not on the roster, and return those who have no work."""
+    listed = {member.student for member in members}
+    unclaimed_names = set()
+    for work in works:
+        if work.student not in listed:
+            work.flags.append("Is not on the roster.")
+            unclaimed_names.add(simplified(work.name or work.student))
+    taken = {work.student for work in works}
+    absent = []
+    for member in members:
+        if member.student is None and member.id not in taken:
+            taken.add(member.id)
+            work = Work(member.id, member.name, is_absent=True, reason="nothing was handed in")
+            if name_keys(member.name) & unclaimed_names:
+                work.flags.append("There is work under this name, but it may be a namesake's.")
+            absent.append(work)
+    return absent
+
+
+def pair_ids(ids: Iterable[str], students: Iterable[str]) -> dict[str, str]:
+    """Match ids to students. Case and leading zeros are ignored unless they tell two apart."""
     wanted, present = set(ids) - {""}, set(students)
-    paired = {each: each for each in wanted & present}
+    paired = {id_: id_ for id_ in wanted & present}
     ours, theirs = _by_loose_form(wanted - present), _by_loose_form(present - wanted)
     return paired | {ours[form]: theirs[form] for form in ours.keys() & theirs.keys()}
 
 
 def _by_loose_form(ids: set[str]) -> dict[str, str]:
-    """Each id under its form without case or leading zeros, unless another has that form too."""
     alike = defaultdict(list)
-    for each in ids:
-        form = unicodedata.normalize("NFKC", each).casefold().strip()
-        alike[form.lstrip("0") if form.isdigit() else form].append(each)
+    for id_ in ids:
+        form = unicodedata.normalize("NFKC", id_).casefold().strip()
+        alike[form.lstrip("0") if form.isdigit() else form].append(id_)
     return {form: group[0] for form, group in alike.items() if len(group) == 1}
 
 
-def _turned(name: str) -> str:
-    """The other order: "Ada Okafor" for "Okafor, Ada", and "Okafor Ada" for "Ada Okafor"."""
+def swap_name_order(name: str) -> str:
+    """Gives "Ada Okafor" for "Okafor, Ada", and "Okafor Ada" for "Ada Okafor"."""
     first, _, second = name.rpartition("," if "," in name else " ")
     return f"{second} {first}"
 
 
-def _by_name(names: list[str], students: dict[str, str]) -> list[str | None]:
-    """Match by name, except where two people share one."""
-    named = defaultdict(list)
-    for student, name in students.items():
-        named[simplified(name or student)].append(student)
+def name_keys(name: str) -> set[str]:
+    return {simplified(name), simplified(swap_name_order(name))} - {""}
+
+
+def _pair_names(names: list[str], works: list[Work]) -> list[str | None]:
+    """For each name, the work under it, unless two people on either side share that name."""
+    students = defaultdict(list)
+    for work in works:
+        students[simplified(work.name or work.student)].append(work.student)
     keys = [simplified(name) for name in names]
     uses = Counter(keys)
-    return [named[key][0] if key and len(named[key]) == uses[key] == 1 else None for key in keys]
+    is_unique = {key: key != "" and len(students[key]) == uses[key] == 1 for key in uses}
+    return [students[key][0] if is_unique[key] else None for key in keys]

@@ -1,16 +1,25 @@
 """CSV files as spreadsheets really save them."""
 
-import codecs
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from grader.errors import BadInput
+from grader.files import detect
 
-_MOST_TITLE_ROWS = 50
+MAX_BYTES = 100 * 2**20
+MAX_TITLE_ROWS = 50
+BYTE_ORDER_MARK = "\ufeff"  # without it, Excel garbles names that are not ASCII
+_EXCEL_FILES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# Where the separator is not ours, a spreadsheet also starts a cell after ; or a tab or a new line.
+_FORMULA_START = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[ "]*[-+=@].)', re.DOTALL)
+
+csv.field_size_limit(MAX_BYTES)  # Moodle puts a student's whole online text in one cell
 
 
 @dataclass
@@ -23,72 +32,91 @@ class Table:
 
     def column(self, *titles: str) -> int | None:
         """The first of these columns that there is, whatever its case and punctuation."""
-        present = [simplified(title) for title in self.header]
-        found = (present.index(key) for key in map(simplified, titles) if key in present)
-        return next(found, None)
+        for title in map(simplified, titles):
+            if title in self._titles:
+                return self._titles.index(title)
+        return None
 
     def cell(self, row: list[str], *titles: str) -> str:
         column = self.column(*titles)
         return "" if column is None else row[column].strip()
 
+    @cached_property
+    def _titles(self) -> list[str]:
+        return [simplified(title) for title in self.header]
 
-def simplified(title: str) -> str:
-    return re.sub(r"[\W_]", "", title.casefold())
+
+def simplified(text: str) -> str:
+    """Only the letters and digits, in lower case."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def read_table(path: Path, is_header: Callable[[set[str]], bool], needs: str) -> Table:
-    """Find the header, below any title rows, and with it the separator."""
-    text, flags = _decoded(path)
+    """`is_header` is shown a row's simplified cells. `needs` says in words what it looks for."""
+    text, flags = _read_text(path)
     lines = io.StringIO(text, newline="").readlines()
-    found = [
-        (header, number, separator)
-        for number, line in enumerate(lines[:_MOST_TITLE_ROWS], 1)
-        for separator in ",;\t|"
-        if is_header(set(map(simplified, header := _cells(line, separator))))
-    ]
-    if not found:
-        raise BadInput(f"{path} has no header row with {needs}")
-    header, start, separator = min(found, key=lambda each: (each[1], -len(each[0])))
-    is_spaced = any(title.startswith(" ") for title in header[1:])  # typed as "id, name"
+    for start, line in enumerate(lines[:MAX_TITLE_ROWS], 1):
+        splits = {mark: next(csv.reader([line], delimiter=mark)) for mark in ",;\t|"}
+        fitting = [mark for mark, cells in splits.items() if is_header(set(map(simplified, cells)))]
+        if fitting:
+            separator = max(fitting, key=lambda mark: len(splits[mark]))
+            table = Table(path, splits[separator], flags=flags)
+            _read_rows(table, lines, start, separator)
+            return table
+    raise BadInput(f"{path} has no header row with {needs}")
+
+
+def _read_rows(table: Table, lines: list[str], start: int, separator: str) -> None:
+    width = len(table.header)
+    is_spaced = any(title.startswith(" ") for title in table.header[1:])  # typed as "id, name"
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=is_spaced, strict=True)
-    table = Table(path, header, flags=flags)
     try:
         for row in reader:
-            if any(cell.strip() for cell in row[len(header) :]):
+            if any(cell.strip() for cell in row[width:]):
                 raise csv.Error("more cells than the header has; put text with commas in quotes")
-            if any(cell.strip() for cell in row) and row != header:
-                table.rows.append((row + [""] * len(header))[: len(header)])
+            if any(cell.strip() for cell in row) and row != table.header:
+                table.rows.append(row[:width] + [""] * (width - len(row)))
     except csv.Error as error:
-        problem = str(error).replace("unexpected end of data", "a quote is never closed")
-        raise BadInput(f"{path}:{start + reader.line_num}: {problem}") from None
-    return table
+        cause = str(error).replace("unexpected end of data", "a quote is never closed")
+        raise BadInput(f"{table.path}:{start + reader.line_num}: {cause}") from None
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator))
-
-
-def _decoded(path: Path) -> tuple[str, list[str]]:
+def _read_text(path: Path) -> tuple[str, list[str]]:
     try:
-        raw = path.read_bytes()
+        with path.open("rb") as stream:
+            raw = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
-    is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf")) or (b"\0" in raw and not is_utf16):
+    if len(raw) > MAX_BYTES:
+        raise BadInput(f"{path} is larger than {MAX_BYTES // 2**20} MB")
+    decoded = None if raw.startswith(_EXCEL_FILES) else detect(raw)
+    if decoded is None or "\0" in decoded.text:
         raise BadInput(f"{path} is not a CSV file; save it as CSV UTF-8")
-    try:
-        return raw.decode("utf-16" if is_utf16 else "utf-8-sig").lstrip("\ufeff"), []
-    except UnicodeDecodeError:
-        flag = f"{path.name} is not UTF-8 and was read as Windows-1252; check accented names."
-        return raw.decode("cp1252", "replace"), [flag]
+    text = decoded.text.lstrip(BYTE_ORDER_MARK)
+    if decoded.is_unicode:
+        return text, []
+    return text, [f"{path.name} is not in Unicode, so its encoding was guessed; check the names."]
 
 
-def as_csv(rows: Iterable[Sequence[object]]) -> str:
+def read_number(cell: str) -> float | None:
+    """A number that is not negative, whose last point or comma is the decimal mark."""
+    match = re.fullmatch(r"(?=.*\d)([\d.,]*?)(?:[.,](\d*))?", re.sub(r"[\s'’]", "", cell))
+    if not match:
+        return None
+    whole, fraction = re.sub("[.,]", "", match[1]), match[2]
+    return float(f"{whole or 0}.{fraction or 0}")
+
+
+def write_number(value: float | None) -> str:
+    return "" if value is None else f"{round(value, 2):.10g}"
+
+
+def as_csv(rows: Iterable[Sequence[str]], quote_all: bool = False) -> str:
     stream = io.StringIO()
-    csv.writer(stream).writerows(rows)
+    csv.writer(stream, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL).writerows(rows)
     return stream.getvalue()
 
 
 def as_text(cell: str) -> str:
-    """Keep a spreadsheet from running a student's text as a formula."""
-    return f"'{cell}" if re.match(r"\s*[-+=@].|[\t\r]", cell, re.DOTALL) else cell
+    """Put a ' wherever a spreadsheet could start to run someone's text as a formula."""
+    return _FORMULA_START.sub("'", cell)

@@ -1,4 +1,4 @@
-"""grader grade: from the download to the gradebook."""
+"""The instructor's commands: `grade`, from the download to the gradebook, and `totals`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,14 +22,21 @@ PATH = click.Path(path_type=Path, readable=False)
     help="Where the results go.",
     show_default=True,
 )
-@click.option("--assignment", metavar="NAME", help="Grade this assignment, not the whole course.")
-@click.option("--roster", type=PATH, metavar="CSV", help="Who should have handed in.")
 @click.option(
-    "--policy", type=PATH, metavar="TOML", help="Due date, penalty, extensions, overrides."
+    "--assignment", metavar="NAME", help="One assignment, or all. Default: the course's defaults."
 )
-@click.option("--gradebook", type=PATH, metavar="CSV", help="A Canvas or Moodle sheet to fill in.")
+@click.option("--roster", type=PATH, metavar="CSV", help="Who should have handed in.")
+@click.option("--policy", type=PATH, metavar="TOML", help="Due date, overrides, dropped checks.")
+@click.option("--marks", type=PATH, metavar="CSV", help="Marks and comments given by hand.")
+@click.option("--gradebook", type=PATH, metavar="CSV", help="The site's sheet, to fill in.")
 @click.option("--column", metavar="NAME", help="The gradebook's column, if it is not clear.")
 @click.option("--to-nbgrader", type=PATH, metavar="DIR", help="An nbgrader course to fill in.")
+@click.option("--student", metavar="ID", help="Grade this student again, and leave the others.")
+@click.option(
+    "--layout",
+    type=click.Choice(["single", "class"]),
+    help="Whether SOURCE is one submission or an entry for each student. Default: recognise it.",
+)
 @click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Default: one for each core.")
 @click.option("--require-sandbox", is_flag=True, help="Refuse to grade without the sandbox.")
 @course_option
@@ -37,11 +44,12 @@ def grade(course_folder: Path | None, assignment: str | None, **options: Any) ->
     """Grade one submission or a class, hidden checks included.
 
     SOURCE is a student's file, zip or folder; a folder or zip with an entry for each student; or a
-    download from Canvas, Moodle or nbgrader.
+    download from Canvas, Moodle, Blackboard, Brightspace or nbgrader.
     """
     if options["column"] and not options["gradebook"]:
         raise click.UsageError("--column needs --gradebook")
     from grader.classroom.grading import Request, grade_class
+    from grader.classroom.sites import site_named
     from grader.course.config import load_course
     from grader.reports import summary
     from grader.reports.console import isolation_notice, say, warn
@@ -51,19 +59,48 @@ def grade(course_folder: Path | None, assignment: str | None, **options: Any) ->
         outcome = grade_class(course, request, on_progress)
     if notice := isolation_notice(outcome.scores.isolation):
         warn(notice)
-    if outcome.scores.assignment != assignment:
+    if outcome.scores.assignment != course.assignment:
         say(f"Of this course, the folder holds only {outcome.scores.assignment}.")
-    summary.show_summary(outcome.scores, outcome.reused)
+    if request.student is None:
+        source = site_named(outcome.scores.layout).description
+        summary.show_summary(outcome.scores, source, outcome.reused)
+    else:
+        summary.show_regrade(outcome.scores, outcome.regraded)
     if outcome.changes:
-        lines = [summary.change_line(each.before, each.after, each.why) for each in outcome.changes]
+        lines = [summary.change_line(c.before, c.after, c.why) for c in outcome.changes]
         summary.show_list("Changed since the last run", lines, most=len(lines))
     elif outcome.changes is not None:
         say("\nNo score has changed since the last run.")
     summary.show_files(request.out, outcome.files)
+    if outcome.set_aside:
+        say(f"The earlier results were set aside in {outcome.set_aside}", "yellow")
     if request.to_nbgrader:
         say(f"Scores and feedback are also in the nbgrader course {request.to_nbgrader}")
-    if any(each.status == "grader_error" for each in outcome.scores.submissions):
+    if any(submission.status == "grader_error" for submission in outcome.scores.submissions):
         raise SystemExit(1)
+
+
+@click.command()
+@click.argument("results", nargs=-1, required=True, type=PATH)
+@click.option(
+    "--out", type=PATH, metavar="CSV", default="build/totals.csv", help="The sheet to write.",
+    show_default=True,
+)  # fmt: skip
+@click.option("--roster", type=PATH, metavar="CSV", help="Who gets a row, and under which id.")
+def totals(results: tuple[Path, ...], out: Path, roster: Path | None) -> None:
+    """Join the results of several assignments into one sheet.
+
+    Each of RESULTS is a folder that `grader grade --out` wrote.
+    """
+    from grader.classroom.roster import read_roster
+    from grader.classroom.totals import notes_on, write_totals
+    from grader.reports.console import say
+    from grader.reports.summary import show_list
+
+    rows = write_totals(list(results), read_roster(roster) if roster else None, out)
+    say(f"Wrote {out}, with {len(rows)} {'row' if len(rows) == 1 else 'rows'}.", "bold")
+    lines = [f"{row.name or row.student}: {note}" for row in rows for note in notes_on(row)]
+    show_list("Please check", lines, where=out.name)
 
 
 @contextmanager

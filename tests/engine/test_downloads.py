@@ -1,21 +1,22 @@
 """Which files belong to whom."""
 
+import errno
 import io
 import os
+import re
+import shutil
 import sys
 import zipfile
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
+from kit import COURSE
 
-from grader.classroom.downloads import DownloadReader
-from grader.course.config import load_course
+from grader.classroom.detect_layout import DownloadReader
 from grader.errors import BadInput
 
-COURSE = load_course(Path(__file__).parents[2])
 ONE = "def flatten_native(x):\n    return x\n"
-TWO = "def embed_manual(emb_layer, input_ids):\n    return 0\n"
+TWO = "def relu(z):\n    return 0\n"
 
 
 def zipped(files):
@@ -32,7 +33,7 @@ def as_files(files):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(files, name="source", assignment=None, known=(), out="out"):
+    def read(files, name="source", assignment=None, known=(), out="out", layout=None):
         source, files = tmp_path / name, as_files(files)
         if name.endswith(".zip"):
             source.write_bytes(zipped(files))
@@ -42,9 +43,8 @@ def read(tmp_path):
                 (source / path).parent.mkdir(parents=True, exist_ok=True)
                 (source / path).write_bytes(content.encode() if type(content) is str else content)
         scratch = tmp_path / out / ".download"
-        return DownloadReader(COURSE.select(assignment), scratch, tmp_path / out, set(known)).read(
-            source
-        )
+        course = COURSE.select(assignment)
+        return DownloadReader(course, scratch, tmp_path / out, set(known), layout).read(source)
 
     return read
 
@@ -68,7 +68,7 @@ def skipped(download):
         ["part1_layout.py", "run_2026_10_03.py", "IMG_20_1_a.png", "IMG_20_2_b.png"],
         ["warmup.ipynb"],
         ["warmup.ipynb", "warmup_final.ipynb", "warmup v2.ipynb"],
-        {"part1_layout.py": ONE, "lookup.py": TWO, "gate.py": "def relu_backward(g, mask): 0"},
+        {"part1_layout.py": ONE, "lookup.py": TWO, "gate.py": "def tanh(z): return 0"},
         ["hw1.py"],
         {"hw.py": "import tricks\n" + ONE, "tricks.py": ONE},
         ["exercises/part1_layout.py"],
@@ -162,11 +162,10 @@ def test_links_are_listed_and_odd_bytes_in_names_survive(read, tmp_path):
 def test_an_entry_that_cannot_be_unpacked_keeps_its_owner(tmp_path):
     files = {"ada.py": "AAAA", "bob/a.py": "AAAA", "bob/b.py": ONE, "cy.py": ONE, "../x.py": ONE}
     (tmp_path / "c.zip").write_bytes(zipped(files).replace(b"AAAA", b"BBBB"))
-    download = DownloadReader(COURSE, tmp_path / "scratch", tmp_path / "out").read(
-        tmp_path / "c.zip"
-    )
+    reader = DownloadReader(COURSE, tmp_path / "scratch", tmp_path / "out", set(), None)
+    download = reader.read(tmp_path / "c.zip")
     ada, bob, _ = download.works
-    assert (ada.sources, ada.problem) == ({}, "ada.py could not be unpacked: it is damaged")
+    assert (ada.sources, ada.reason) == ({}, "ada.py could not be unpacked: it is damaged")
     assert bob.flags == ["a.py could not be unpacked: it is damaged."]
     assert skipped(download) == ["../x.py", "ada.py", "bob/a.py"]
     assert not list(tmp_path.rglob("x.py"))
@@ -218,7 +217,7 @@ def test_canvas_text_entries_and_files_added_by_hand(read):
     files = ["a_1_link.html", "b_2_text.html", "b_2_20_hw.py", "c_3_30_hw.pdf", "zoe.py"]
     download = read(files, known=["1", "2", "3"])
     assert students(download) == ["1", "2", "3", "zoe"]
-    assert "no file handed in" in download.works[0].problem
+    assert "no file handed in" in download.works[0].reason
     assert skipped(download) == ["b_2_text.html"]
 
 
@@ -307,3 +306,139 @@ def test_nbgrader_with_several_assignments_and_none_chosen(read):
 def test_nbgrader_without_the_assignment(read):
     with pytest.raises(BadInput, match="holds ps1, but no submission of warmup"):
         read(["ada/ps1/timestamp.txt"], assignment="warmup")
+
+
+def test_an_nbgrader_assignment_that_was_left_ungraded_unasked_is_pointed_out(tmp_path):
+    for name in "warmup", "forward":
+        (tmp_path / "submitted/ada" / name).mkdir(parents=True)
+    course = COURSE.select_several(["warmup"])
+    reader = DownloadReader(course, tmp_path / "scratch", tmp_path / "out", set(), None)
+    [skip] = reader.read(tmp_path / "submitted").skipped
+    assert (skip.entry, skip.routine) == ("ada/forward", False)
+
+
+def test_a_full_disk_stops_the_run_and_is_no_students_loss(read, monkeypatch):
+    def write_nothing(*arguments):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(shutil, "copyfileobj", write_nothing)
+    with pytest.raises(BadInput, match="cannot read or unpack .*No space left"):
+        read(["ada.py", "bob.py"], "class.zip")
+
+
+def test_entries_that_may_be_several_students_are_never_merged_without_a_flag(read):
+    [packed] = read({"ada.py": ONE, "bob.py": TWO}, "hw.zip").works
+    assert "ada.py, bob.py were graded as one student's" in packed.flags[0]
+    [beside] = read(["ada.py", "part1_layout.py"], "one").works
+    assert "--layout class" in beside.flags[0]
+    [misread] = read(["lab_3_101_ada.py", "lab_3_102_bob.py"], "two", known=["3"]).works
+    assert "were graded together" in misread.flags[0]
+    assert read(["warmup.ipynb", "warmup_final.ipynb"], "three").works[0].flags == []
+
+
+def test_the_instructor_can_say_which_layout_it_is(read):
+    assert students(read({"ada.py": ONE, "bob.py": TWO}, "a.zip", layout="class")) == ["ada", "bob"]
+    files = ["lab_3_101_ada.py", "lab_3_102_bob.py"]
+    assert len(read(files, "b", layout="class").works) == 2
+    [work] = read(["ada.py", "bob.py"], "cy", layout="single").works
+    assert (work.student, work.flags) == ("cy", [])
+
+
+def test_canvas_feedback_is_named_after_an_upload_whose_type_can_hold_it(read):
+    ada, bob = read(["a_1_10_hw-1.ipynb", "a_1_11_notes.pdf", "b_2_20_hw.rar"]).works
+    assert (ada.reply, ada.flags) == ("a_1_10_hw-1.ipynb", [])
+    assert bob.reply == "" and "cannot return feedback" in bob.flags[0]
+
+
+def attempt(username, time="03-18-04-11", file="hw.py", title="HW_1", word="attempt"):
+    stem = f"{title}_{username}_{word}_2026-10-{time}"
+    return f"{stem}_{file}" if file else f"{stem}.txt"
+
+
+@pytest.mark.parametrize("word", ["attempt", "poging"])
+@pytest.mark.parametrize("title", ["HW_1", "Homework 1 (part_2)", "Lab_3_2026"])
+@pytest.mark.parametrize(
+    "usernames", [["4101", "4102", "4103"], ["a_okafor", "b.lind@example.edu", "mei"]]
+)
+def test_blackboard_names(read, usernames, title, word):
+    download = read([attempt(name, title=title, word=word) for name in usernames], "gradebook.zip")
+    assert (download.layout, students(download)) == ("blackboard", usernames)
+    assert all(list(work.sources) == ["hw.py"] for work in download.works)
+    assert download.works[0].submitted_at == datetime(2026, 10, 3, 18, 4, 11)
+
+
+def test_a_receipt_or_the_roster_tells_a_blackboard_username_from_the_title(read):
+    files = {attempt("s_1"): ONE, attempt("s_2"): ONE}
+    assert students(read(files, "a", known=["s_1"])) == ["s_1", "s_2"]
+    receipt = "Name: Zoë (Z) Ames (s_1)\r\nComments:\r\nName: Someone Else (1)\r\n"
+    download = read(files | {attempt("s_1", file=""): receipt}, "b")
+    assert [(w.student, w.name) for w in download.works] == [("s_1", "Zoë (Z) Ames"), ("s_2", "")]
+    assert all(skip.routine for skip in download.skipped)
+
+
+def test_a_log_with_a_time_in_its_name_does_not_make_a_blackboard_download(read):
+    assert read(["part1_layout.py", "my_long_run_2026-10-03-18-04-11.txt"]).layout == "single"
+
+
+@pytest.mark.parametrize(
+    ("later", "graded", "flag"),
+    [
+        ({"hw.py": ONE + TWO}, ["04"], ""),
+        ({"renamed.py": ONE}, ["04"], ""),
+        ({"hw.py": TWO}, ["04"], "has answers that the latest attempt lacks"),
+        ({"forgotten.py": TWO}, ["03", "04"], "both were graded"),
+    ],
+)
+def test_the_latest_attempt_counts_on_both_sites(read, later, graded, flag):
+    [(name, code)] = later.items()
+    blackboard = {attempt("ada"): ONE, attempt("ada", "04-09-00-00", name): code}
+    folder = "1-9 - Ada Okafor - Oct {}, 2026 {}/"
+    brightspace = {
+        folder.format("03", "604 PM") + "hw.py": ONE,
+        folder.format("04", "900 AM") + name: code,
+    }
+    for source, files in ("a", blackboard), ("b", brightspace):
+        [work] = read(files, source).works
+        assert [re.search(r"(?:-10-|Oct )(\d\d)", entry)[1] for entry in work.entries] == graded
+        assert work.submitted_at == datetime(2026, 10, 4, 9)
+        assert len(work.flags) == bool(flag) and flag in "".join(work.flags)
+
+
+def test_a_blackboard_attempt_with_no_file_is_unreadable_and_displaces_nothing(read):
+    files = [attempt("ada"), attempt("ada", "09-00-00-00", ""), attempt("bo", file="")]
+    ada, bo = read(files).works
+    assert (ada.submitted_at.day, bo.sources) == (3, {})
+    assert "no file handed in" in bo.reason
+
+
+@pytest.mark.parametrize("form", ["{}/my - hw.py", "{} - my - hw.py"])
+@pytest.mark.parametrize(
+    ("who", "time", "name", "clock"),
+    [
+        ("Ada  Okafor", "Oct 3, 2026 604 PM", "Ada Okafor", (18, 4)),
+        ("Ada Okafor", "Oct 3, 2026 120 AM", "Ada Okafor", (1, 20)),
+        ("Ada Okafor", "Oct 3, 2026 105 PM", "Ada Okafor", (13, 5)),
+        ("Ada Okafor", "Oct 3, 2026 1205 AM", "Ada Okafor", (0, 5)),
+        ("Ada - Marie Okafor", "3 October 2026 1804", "Ada - Marie Okafor", (18, 4)),
+        ("Ada Okafor - 20260417", "2026-10-03 1804", "Ada Okafor", (18, 4)),
+        ("aokafor Ada Okafor", "3 okt. 2026 1804", "Ada Okafor", None),
+    ],
+)
+def test_brightspace_names(read, form, who, time, name, clock):
+    download = read([form.format(f"71-5501 - {who} - {time}"), "index.html"], known=["aokafor"])
+    [work] = download.works
+    assert (download.layout, work.student, work.name) == ("brightspace", "71", name)
+    assert work.submitted_at == (clock and datetime(2026, 10, 3, *clock))
+    assert [skip.routine for skip in download.skipped] == [True]
+
+
+def test_a_large_brightspace_class_comes_as_several_zips(read):
+    pieces = {
+        f"HW Download Oct 5, 2026 900 AM ({number}).zip": zipped(
+            {f"{number}-9 - Student {name} - Oct 3, 2026 604 PM/hw.py": ONE, "index.html": name}
+        )
+        for number, name in [(1, "A"), (2, "B")]
+    }
+    download = read(pieces)
+    assert (download.layout, students(download)) == ("brightspace", ["1", "2"])
+    assert all(skip.routine for skip in download.skipped)

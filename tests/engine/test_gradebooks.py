@@ -2,20 +2,21 @@
 
 import csv
 import io
+import re
 from datetime import datetime
-from pathlib import Path
 
 import pytest
+from kit import COURSE
 
-from grader.classroom.gradebooks import read_gradebook
+from grader.classroom.download import Download, Work
+from grader.classroom.grading import identify_students
 from grader.classroom.outputs import grades_csv
 from grader.classroom.roster import read_roster
-from grader.classroom.work import Download, Work
-from grader.course.config import load_course
+from grader.classroom.sites import read_gradebook
 from grader.errors import BadInput
 from grader.results import Item, Scores, Submission
 
-COURSE = load_course(Path(__file__).parents[2]).select("warmup")
+WARMUP = COURSE.select("warmup")
 ROSTER = 'id,name\n00417,"Okafor, Adá"\n00418,Bo\n'
 CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,Quiz (1),Warmup (2),Current Score
 ,,,,,,Manual Posting,
@@ -55,8 +56,10 @@ def saved(tmp_path):
 
 @pytest.fixture
 def fill(saved):
-    def fill(content, *submissions, column=None):
-        sheet = read_gradebook(saved(content), column, COURSE)
+    def fill(content, *submissions, column=None, layout="class"):
+        sheet = read_gradebook(saved(content), column, WARMUP)
+        works = [Work(submission.student, submission.name) for submission in submissions]
+        identify_students(Download(layout, works), None, sheet)
         sheet.fill(Scores(isolation="sandbox", submissions=list(submissions)))
         return rows(sheet.as_csv())
 
@@ -69,7 +72,6 @@ def fill(saved):
         ROSTER,
         ROSTER.encode("utf-8-sig"),
         ROSTER.encode("utf-16"),
-        ROSTER.encode("cp1252"),
         ROSTER.replace("\n", "\r\n"),
         ROSTER.replace("\n", "\r"),
         "sep=;\nID;Name\n00417;Okafor, Adá\n00418;Bo",
@@ -83,8 +85,8 @@ def fill(saved):
     ],
 )
 def test_a_roster_however_it_was_saved(saved, content):
-    members = read_roster(saved(content)).join({"00417": ""})
-    assert [(each.name, each.student) for each in members] == [
+    members = read_roster(saved(content)).join([Work("00417")])
+    assert [(member.name, member.student) for member in members] == [
         ("Okafor, Adá", "00417"),
         ("Bo", None),
     ]
@@ -92,32 +94,32 @@ def test_a_roster_however_it_was_saved(saved, content):
 
 
 def test_ids_that_differ_only_in_zeros_or_case_are_never_confused(saved):
-    members = read_roster(saved("id\n7\n007\nADA\n")).join({"007": "", "ada": "", "Ada": ""})
-    assert [each.student for each in members] == [None, "007", None]
+    members = read_roster(saved("id\n7\n007\nADA\n")).join([Work("007"), Work("ada"), Work("Ada")])
+    assert [member.student for member in members] == [None, "007", None]
 
 
 def test_a_registrars_roster_joins_moodles_names_unless_two_share_one(saved):
     roster = read_roster(saved("id,first name,last name\n1,Ada,Okafor\n2,Li,Wei\n3,Li,Wei\n"))
-    members = roster.join({"7301": "Ada Okafor", "7302": "Li Wei"})
-    assert [each.student for each in members] == ["7301", None, None]
+    members = roster.join([Work("7301", "Ada Okafor"), Work("7302", "Li Wei")])
+    assert [member.student for member in members] == ["7301", None, None]
 
 
 @pytest.mark.parametrize("listed", ["Ada N. Okafor", '"Okafor, Ada N."'])
 @pytest.mark.parametrize("downloaded", ["Ada N. Okafor", "okaforadan", "Okafor, Ada N."])
 def test_names_join_in_either_order(saved, listed, downloaded):
-    (member,) = read_roster(saved(f"id,name\n00417,{listed}\n")).join({"4101": downloaded})
+    (member,) = read_roster(saved(f"id,name\n00417,{listed}\n")).join([Work("4101", downloaded)])
     assert member.student == "4101"
 
 
 def test_namesakes_who_cannot_be_told_apart_are_not_simply_called_absent(saved):
-    scores = Scores(isolation="sandbox", submissions=[scored("7302", name="Li Wei")])
-    read_roster(saved("id,name\n1,Ada\n2,Li Wei\n3,Li Wei\n")).call_the_roll(scores, 40)
-    assert [each.score for each in scores.submissions] == [None, None, None, 30]
-    assert [len(each.flags) for each in scores.submissions] == [0, 1, 1, 1]
+    download = Download("moodle", [Work("7302", "Li Wei")])
+    identify_students(download, read_roster(saved("id,name\n1,Ada\n2,Li Wei\n3,Li Wei\n")), None)
+    assert [work.is_absent for work in download.works] == [True, True, True, False]
+    assert [len(work.flags) for work in download.works] == [0, 1, 1, 1]
 
 
 def test_a_canvas_gradebook_serves_as_a_roster(saved):
-    assert [each.id for each in read_roster(saved(CANVAS)).join({})] == ["4101", "4102", "4103"]
+    assert [member.id for member in read_roster(saved(CANVAS)).join([])] == ["4101", "4102", "4103"]
 
 
 @pytest.mark.parametrize(
@@ -166,7 +168,7 @@ def test_moodle_keeps_every_other_cell(fill):
 
 
 def test_a_moodle_group_fills_its_members_and_not_the_participant_of_the_same_number(fill):
-    filled = fill(MOODLE.replace(",No,", ",Yes,"), scored("52", name="Red"))
+    filled = fill(MOODLE.replace(",No,", ",Yes,"), scored("52", name="Red"), layout="moodle")
     assert [row[4] for row in filled[1:]] == ["7.50", "7.50", ""]
 
 
@@ -176,16 +178,21 @@ def test_a_translated_moodle_sheet(fill):
 
 
 def test_the_worksheet_of_another_assignment_is_refused(saved):
-    sheet = read_gradebook(saved(MOODLE), None, COURSE)
-    sheet.describe(Download("class", [Work("Ada")]))
-    sheet.describe(Download("moodle", [Work("9", "Red")]))
+    def join(layout, student, name):
+        entry = f"{name}_{student}_assignsubmission_file" if layout == "moodle" else student
+        sheet = read_gradebook(saved(MOODLE), None, WARMUP)
+        identify_students(Download(layout, [Work(student, name, entries=[entry])]), None, sheet)
+
+    join("class", "Ada", "")
+    join("moodle", "9", "Red")
     with pytest.raises(BadInput, match="the same course and assignment"):
-        sheet.describe(Download("moodle", [Work("8801", "Ada")]))
+        join("moodle", "8801", "Ada")
 
 
 def test_moodle_tells_time_lateness_and_drafts(saved):
     ada, bo = Work("7301"), Work("7302")
-    read_gradebook(saved(MOODLE), None, COURSE).describe(Download("moodle", [ada, bo]))
+    sheet = read_gradebook(saved(MOODLE), None, WARMUP)
+    identify_students(Download("moodle", [ada, bo]), None, sheet)
     assert (ada.late, ada.submitted_at) == (True, datetime(2026, 10, 3, 18, 4))
     assert (bo.late, bo.submitted_at) == (False, None)
     assert bo.flags == ["Moodle says: Draft (not submitted)."]
@@ -198,21 +205,142 @@ def test_moodle_tells_time_lateness_and_drafts(saved):
         (CANVAS, "ID", "--column"),
         (MOODLE, "Mark", "no column Mark"),
         (MOODLE.replace("10.00", "Pass"), None, "maximum grade, and has Pass"),
-        (CANVAS.replace("10.00", "#REF!"), None, "#REF!, are not a plain number"),
+        (CANVAS.replace("10.00", "#REF!"), None, "#REF!, is not a plain number"),
         (ROSTER, None, "no header row"),
         (CANVAS, None, "lists none of these students"),
     ],
 )
-def test_a_bad_gradebook_is_refused_with_the_cause(saved, content, column, cause):
+def test_a_bad_gradebook_is_refused_with_the_cause(fill, content, column, cause):
     with pytest.raises(BadInput, match=cause):
-        read_gradebook(saved(content), column, COURSE).describe(Download("class", [Work("1")]))
+        fill(content, scored("1"), column=column)
 
 
 def test_the_plain_csv_keeps_text_as_text_and_no_score_as_no_score():
     item = Item(id="1.2", title="", status="passed", score=4, max_score=4)
     ada = scored("=cmd()", 4, name="@a,\nb").model_copy(update={"items": [item], "raw_score": 4})
     bob = Submission(student="bob", status="unreadable", reason="+x.py", max_score=40)
-    text = grades_csv(Scores(isolation="sandbox", submissions=[ada, bob]), COURSE)
+    text = grades_csv(Scores(isolation="sandbox", submissions=[ada, bob]), WARMUP)
     first, second = csv.DictReader(io.StringIO(text.lstrip("\ufeff"), newline=""))
     assert (first["student"], first["name"], first["1.2"]) == ("'=cmd()", "'@a,\nb", "4")
     assert (second["score"], second["1.2"], second["note"]) == ("", "", "'+x.py")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("gbk", ["王小明", "李华", "张伟", "刘洋", "陈静"]),
+        ("shift_jis", ["山田 太郎", "佐藤 さくら", "鈴木 一郎", "高橋 ゆき"]),
+        ("cp1251", ["Иван Петров", "Мария Смирнова", "Алексей Кузнецов"]),
+        ("cp1252", ["Hélène Dupré", "José Núñez", "Jürgen Müller"]),
+    ],
+)
+def test_a_roster_in_a_local_encoding_is_read_and_flagged(saved, encoding, names):
+    text = "id,name\n" + "".join(f"{number},{name}\n" for number, name in enumerate(names))
+    roster = read_roster(saved(text.encode(encoding)))
+    assert [member.name for member in roster.join([])] == names
+    assert "encoding was guessed" in roster.table.flags[0]
+    assert read_roster(saved(text.encode("utf-16"))).table.flags == []
+
+
+def team_sheet(header, *teams):
+    lines = [f"Participant {number},Student {number},{team},,40" for number, team in teams]
+    return "\n".join([header, *lines])
+
+
+ENGLISH = "Identifier,Full name,Group,Grade,Maximum Grade"
+
+
+@pytest.mark.parametrize(
+    ("header", "column"), [(ENGLISH, None), ("ID,Name,Gruppe,Bewertung,Bestwertung", "Bewertung")]
+)
+def test_moodle_groups_join_by_name_though_their_ids_are_each_others_members(fill, header, column):
+    sheet = team_sheet(header, (1, "Team_2"), (2, "Team_1"), (3, "Team_1"), (4, "R&D"))
+    teams = scored("1", 10, "Team 1"), scored("2", 20, "Team 2"), scored("3", 30, "RD")
+    filled = fill(sheet, *teams, column=column, layout="moodle")
+    assert [row[3] for row in filled[1:]] == ["20.00", "10.00", "10.00", "30.00"]
+
+
+def test_moodle_groups_that_cannot_be_told_apart_are_flagged_and_not_entered(fill):
+    sheet = team_sheet(ENGLISH, (1, "Team_1"), (2, "Team 1"), (3, "Team 1-1"), (4, "Team 11"))
+    teams = [scored(str(n), n, name) for n, name in enumerate(["Team 1", "Team 1-1", "Team 11"], 1)]
+    assert [row[3] for row in fill(sheet, *teams, layout="moodle")[1:]] == ["", "", "2.00", "3.00"]
+    assert "enter the score by hand" in teams[0].flags[0]
+
+
+def test_a_groups_number_is_not_taken_for_a_participants_when_the_sheet_has_no_groups(fill):
+    sheet = "Identifier,Full name,Grade,Maximum Grade\nParticipant 1,Ada Okafor,,40\n"
+    with pytest.raises(BadInput, match="lists none of these students"):
+        fill(sheet, scored("1", name="Team 1"), layout="moodle")
+    for name in "Okafor Ada", "Participant":
+        assert fill(sheet, scored("1", name=name), layout="moodle")[1][2] == "30.00"
+
+
+@pytest.mark.parametrize(
+    "typed", ['=HYPERLINK("x")', "a;=1+1;b", 'a;"@x";b', "a\t+1+1", "a\n-1+1", " =1+1"]
+)
+def test_no_cell_of_a_translated_sheet_is_a_formula_with_any_separator(fill, typed):
+    stream = io.StringIO()
+    header = ["ID", "Vollständiger Name", "Bewertung", "Bestwertung", "Texteingabe online"]
+    csv.writer(stream).writerows([header, ["Teilnehmer/in1", typed, "", "40", typed]])
+    filled = fill(stream.getvalue(), scored("1"), column="Bewertung")
+    assert filled[1][1].replace("'", "") == filled[1][4].replace("'", "") == typed
+    pieces = [piece for cell in filled[1] for piece in re.split("[;\t\n]", cell)]
+    assert not any(piece.lstrip(' "').startswith(("=", "+", "-", "@")) for piece in pieces)
+
+
+def test_a_long_online_text_is_kept_whole(fill):
+    text = "word " * 100_000
+    sheet = f"Identifier,Online text,Grade,Maximum Grade\nParticipant 1,{text},,40\n"
+    assert fill(sheet, scored("1"))[1] == ["Participant 1", text, "30.00", "40"]
+
+
+def test_a_score_that_awaits_a_mark_is_not_uploaded(fill):
+    ada = scored("4101").model_copy(update={"unmarked": ["7.2"]})
+    assert fill(CANVAS, ada)[3][5] == ""
+    assert "until every answer has its mark" in ada.flags[0]
+
+
+BLACKBOARD = [
+    ["Last Name", "First Name", "Username", "Student ID", "Last Access", "Availability",
+     "Total [Total Pts: up to 30 Score] |1", "Quiz [Total Pts: 20] |2",
+     "Warmup [Total Pts: 10 Score] |3", "Warmup [Total Pts: 10 Letter] |4"],
+    ["Okafor", "Adá", "aokafor", "00417", "", "Yes", "5.00", "5.00", "Needs Grading", ""],
+    ["Lind", "Bo", "blind", "00418", "", "Yes", "", "", "Exempt", ""],
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("separator", "encoding"), [(",", "utf-8-sig"), ("\t", "utf-16")])
+def test_blackboard_gets_the_one_column_that_takes_points(fill, separator, encoding):
+    sheet = "\n".join(separator.join(f'"{cell}"' for cell in row) for row in BLACKBOARD)
+    ada, bo = scored("AOkafor"), scored("blind")
+    filled = fill(sheet.encode(encoding), ada, bo, layout="blackboard")
+    assert [row[:4] for row in filled] == [row[:4] for row in BLACKBOARD]
+    assert [row[4:] for row in filled] == [[BLACKBOARD[0][8]], ["7.50"], ["Exempt"]]
+    assert ada.flags == [] and "was kept" in bo.flags[0]
+
+
+BRIGHTSPACE = """OrgDefinedId,Username,Last Name,First Name,\
+Quiz Points Grade <Numeric MaxPoints:5>,\
+Warmup Points Grade <Numeric MaxPoints:10 Weight:5>,End-of-Line Indicator
+#00417,#aokafor,Okafor,Ada,1,,#
+#00418,#lwei1,Wei,Li,2,,#
+#00419,#lwei2,Wei,Li,3,,#
+"""
+
+
+def test_brightspace_joins_by_name_and_never_by_its_own_number_or_between_namesakes(fill):
+    ada, li = scored("418", name="Ada Okafor"), scored("419", name="Li Wei")
+    assert fill(BRIGHTSPACE, ada, li, layout="brightspace")[1:] == [
+        ["#00417", "#aokafor", "7.50", "#"],
+        ["#00418", "#lwei1", "", "#"],
+        ["#00419", "#lwei2", "", "#"],
+    ]
+    assert li.flags == ["Cannot be told from a namesake in sheet.csv; enter the score by hand."]
+
+
+def test_a_number_in_the_download_or_a_file_added_by_hand_settles_brightspace_namesakes(saved):
+    sheet = read_gradebook(saved(BRIGHTSPACE), None, WARMUP)
+    works = [Work("71", "Li Wei", other_ids=("00419",)), Work("lwei1")]
+    identify_students(Download("brightspace", works), None, sheet)
+    owners = {member.row[0]: member.student for member in sheet.members}
+    assert owners == {"#00417": None, "#00418": "lwei1", "#00419": "71"}

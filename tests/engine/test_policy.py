@@ -1,17 +1,24 @@
 """Due dates, penalties, extensions, overrides, and what a regrade says."""
 
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from kit import COURSE
 
+from grader import scoring
+from grader.classroom.adjustments import Drop
+from grader.classroom.marks import read_marks
 from grader.classroom.policy import read_policy
-from grader.classroom.regrade import changes
-from grader.course.config import load_course
+from grader.classroom.regrade import find_changes
 from grader.errors import BadInput
-from grader.results import Item, Override, Scores, Submission
+from grader.results import CheckResult, Item, Override, Scores, Submission
 
-COURSE = load_course(Path(__file__).parents[2]).select("warmup")
+WARMUP = COURSE.select("warmup")
+WARMUP = WARMUP.model_copy(  # out of 40, so that penalties are round numbers
+    update={"todos": (WARMUP.todos[0], WARMUP.todos[1].model_copy(update={"points": 35}))}
+)
 DUE = """
 assignment = "warmup"
 time_zone = "America/New_York"
@@ -21,6 +28,15 @@ percent_per_day = 10
 max_percent = 25
 """  # 03:00 UTC on 1 November, three hours before the clocks go back
 OVERRIDE = '[[override]]\nstudent = "ada"\nreason = "Agreed."\n'
+GIVE = '[[give]]\ntodo = "1.1"\nreason = "Unclear."\n'
+
+
+def points_of(todo, points):
+    return f'[[points]]\ntodo = "{todo}"\npoints = {points}\nreason = "Too hard."\n'
+
+
+def drop(check):
+    return f'[[drop]]\ntodo = "1.1"\ncheck = "{check}"\nreason = "Never stated."\n'
 
 
 def graded(raw=30, **fields):
@@ -38,12 +54,15 @@ def november(day, hour, minute=0):
 
 @pytest.fixture
 def apply(tmp_path):
-    def apply(text, submission, layout="class"):
+    def apply(text, submission, layout="class", marks="student,todo,score"):
         (tmp_path / "policy.toml").write_text(text, encoding="utf-8")
         policy = read_policy(tmp_path / "policy.toml")
-        policy.check_fits(COURSE)
+        (tmp_path / "marks.csv").write_text(marks, encoding="utf-8")
+        given_marks = read_marks(tmp_path / "marks.csv", WARMUP)
+        policy.check_assignment(WARMUP)
+        policy.check_points(WARMUP, given_marks)
         scores = Scores(isolation="sandbox", layout=layout, submissions=[submission])
-        policy.apply(scores)
+        policy.apply(scores, WARMUP, given_marks)
         return scores
 
     return apply
@@ -107,8 +126,16 @@ def test_an_override_of_the_score_is_final_even_for_unreadable_work(apply):
     assert (ada.raw_score, ada.score) == (30, 0)
     lost = Submission(student="ada", status="unreadable", max_score=40)
     apply(DUE + OVERRIDE + "score = 20\n" + OVERRIDE + 'todo = "1.1"\nscore = 5', lost)
-    assert (lost.raw_score, lost.score, len(lost.overrides)) == (None, 20, 1)
-    assert "needs graded work" in lost.flags[0]
+    assert (lost.score, lost.unmarked) == (20, [])
+
+
+def test_unreadable_work_can_be_marked_by_hand_and_absent_work_cannot(apply):
+    policy = DUE + OVERRIDE + 'todo = "1.1"\nscore = 5'
+    apply(policy, lost := Submission(student="ada", status="unreadable", max_score=40))
+    assert (lost.status, lost.score, lost.unmarked) == ("unreadable", 5, ["1.2"])
+    apply(policy, absent := Submission(student="ada", status="not_submitted", max_score=40))
+    assert (absent.score, absent.overrides) == (None, [])
+    assert "needs graded work" in absent.flags[0]
 
 
 def test_unknown_ids_are_flagged(apply):
@@ -134,9 +161,14 @@ def test_unknown_ids_are_flagged(apply):
         (DUE + OVERRIDE + "score = -1", "score"),
         (DUE + OVERRIDE + "score = 1000", "1000 points"),
         (DUE + OVERRIDE + 'score = 1\ntodo = "4.1"', "no TODO 4.1"),
+        (DUE + GIVE.replace("1.1", "9.9"), "no TODO 9.9"),
+        (DUE + GIVE.replace("Unclear.", " "), "reason"),
+        (DUE + 2 * points_of("1.1", 3), "changed twice"),
+        (DUE + points_of("1.1", 0) + points_of("1.2", 0), "no points to earn"),
+        (DUE + points_of("1.1", 2) + OVERRIDE + 'score = 3\ntodo = "1.1"', "out of 2"),
         (DUE + 2 * (OVERRIDE + "score = 1\n"), "two overrides"),
         ('assignment = "forward"', "is for forward, but this run grades warmup"),
-        ("", "is for the whole course"),
+        ("", "is for several assignments"),
     ],
 )
 def test_a_bad_policy_is_refused_with_the_cause(apply, text, cause):
@@ -164,14 +196,146 @@ AGREED = [Override(score=35, reason="Agreed.")]
     ],
 )
 def test_a_regrade_says_why(before, after, why):
-    runs = [Scores(isolation="sandbox", submissions=[each]) for each in (before, after)]
-    assert [change.why for change in changes(*runs)] == ([why] if why else [])
+    runs = [Scores(isolation="sandbox", submissions=[result]) for result in (before, after)]
+    assert [change.why for change in find_changes(*runs)] == ([why] if why else [])
 
 
 @pytest.mark.parametrize("status", ["graded", "unreadable"])
 def test_with_a_roster_a_regrade_still_says_who_came_or_went(status):
     here = graded(status=status, digest="a", score=30 if status == "graded" else None)
     absent = Submission(student="ada", status="not_submitted", max_score=40)
-    first, second = (Scores(isolation="sandbox", submissions=[each]) for each in (here, absent))
-    assert [each.why for each in changes(first, second)] == ["no longer in the download"]
-    assert [each.why for each in changes(second, first)] == ["new"]
+    first, second = (Scores(isolation="sandbox", submissions=[result]) for result in (here, absent))
+    assert [change.why for change in find_changes(first, second)] == ["no longer in the download"]
+    assert [change.why for change in find_changes(second, first)] == ["new"]
+
+
+def checked(*statuses):
+    """TODO 1.1 with a basic check, and a public and a hidden check that share a name."""
+    names = "public/t.py::test_shape", "public/t.py::test_dtype[a]", "hidden/t.py::test_dtype"
+    tests = [
+        CheckResult(name=name, title=f"Check {n}.", hidden=n == 2, basic=n == 0, status=status)
+        for n, (name, status) in enumerate(zip(names, statuses, strict=True))
+    ]
+    ada = graded()
+    ada.items[0].tests, ada.items[0].score = tests, scoring.score(tests, 5)
+    return ada
+
+
+@pytest.mark.parametrize("name", ["Check 1", "test_dtype[a]", "public/t.py::test_dtype"])
+def test_dropping_the_one_failed_check_gives_full_points_and_says_why(apply, name):
+    ada = checked("passed", "failed", "passed")
+    shared = ada.items[0].tests[1]
+    apply(DUE + drop(name), ada)
+    assert (ada.items[0].status, ada.items[0].score, ada.score) == ("passed", 5, 34)
+    steps = scoring.item_steps(ada, ada.items[0])
+    assert [step.score for step in steps] == [3.75, 5] and "Never stated." in steps[1].text
+    assert not shared.dropped
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(st.tuples(st.booleans(), st.booleans(), st.integers(1, 3)), min_size=2, max_size=6))
+def test_dropping_a_check_never_lowers_a_score(kinds):
+    tests = [
+        CheckResult(
+            name=str(n), title="", hidden=False, basic=basic, weight=weight,
+            status="passed" if passes else "failed",
+        )
+        for n, (basic, passes, weight) in enumerate(kinds)
+    ]  # fmt: skip
+    before = scoring.score(tests, 10)
+    item = Item(id="1.1", title="", status="failed", score=before, max_score=10, tests=tests)
+    Drop(todo="1.1", check="0", reason="Unfair.").apply(item)
+    assert before <= item.score <= 10
+    assert (item.score == 10) == all(test.status == "passed" for test in tests[1:])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (drop("test_size"), "has only public/t.py::test_shape"),
+        (drop("test_dtype"), "say which"),
+        (drop("Check 0") + drop("Check 1") + drop("Check 2"), "every check"),
+    ],
+)
+def test_a_drop_must_name_one_check_and_leave_some(apply, text, cause):
+    with pytest.raises(BadInput, match=cause):
+        apply(DUE + text, checked("passed", "failed", "passed"))
+
+
+def test_checks_that_a_dropped_one_kept_from_running_are_flagged(apply):
+    apply(DUE + drop("Check 1"), ada := checked("passed", "failed", "not_run"))
+    assert "later checks never ran" in ada.flags[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "score", "most"),
+    [
+        (GIVE, 34, 40),
+        (points_of("1.1", 0), 29, 35),
+        (points_of("1.1", 10), 31, 45),
+        (GIVE + points_of("1.1", 10), 39, 45),
+    ],
+)
+def test_giving_a_todo_and_changing_its_points(apply, text, score, most):
+    apply(DUE + text, ada := graded())
+    assert (ada.score, ada.max_score) == (score, most)
+    assert scoring.item_steps(ada, ada.items[0])[-1].score == ada.items[0].score
+    apply(DUE + text, absent := Submission(student="bo", status="not_submitted", max_score=40))
+    assert (absent.score, absent.max_score) == (None, most)
+
+
+def with_written_answer():
+    ada = graded()
+    ada.items[0].status, ada.items[0].score = "written", 0
+    return ada
+
+
+@pytest.mark.parametrize(
+    ("policy", "row", "score", "unmarked"),
+    [
+        ("", "ada;1.1;;", 29, ["1.1"]),
+        ("", "ada;1.1;;Say more.", 29, ["1.1"]),
+        ("", "ada;1.1;0;", 29, []),
+        ("", "ADA;TODO 1.1;2,5;Good.", 31.5, []),
+        ("", "ada;1,1;.5;", 29.5, []),
+        (OVERRIDE + 'todo = "1.1"\nscore = 4', "", 33, []),
+        (GIVE, "", 34, []),
+        (points_of("1.1", 0), "", 29, []),
+    ],
+)
+def test_a_written_answer_awaits_its_mark(apply, policy, row, score, unmarked):
+    apply(DUE + policy, ada := with_written_answer(), marks=f"Student;TODO;Score;Comment\n{row}")
+    assert (ada.score, ada.unmarked) == (score, unmarked)
+    assert bool(ada.comments) == ("Say more." in row)
+
+
+def test_two_marks_for_one_todo_are_flagged_and_a_final_override_stays_final(apply):
+    policy = DUE + OVERRIDE + 'todo = "1.1"\nscore = 4\n' + OVERRIDE + "score = 12"
+    apply(policy, ada := graded(), marks="student,todo,score\nada,1.1,2")
+    assert (ada.points(ada.items[0]), ada.score) == (2, 12)
+    assert ada.flags == ["TODO 1.1 has 4 in the policy, but 2 in the sheet of marks, which counts."]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("ada,1.1,good", "good, is not a number"),
+        ("ada,1.1,-1", "not a number"),
+        ("ada,1.1,6", "out of 5"),
+        ("ada,01-Jan,1", "no TODO 01-Jan"),
+        (",1.1,1", "has no student"),
+        ("ada,1.1,1\nada,1.1,2", "two marks"),
+    ],
+)
+def test_a_bad_sheet_of_marks_is_refused_with_the_cause(apply, row, cause):
+    with pytest.raises(BadInput, match=cause):
+        apply(DUE, graded(), marks=f"student,todo,score\n{row}")
+
+
+def test_ten_thousand_overrides_each_reach_their_student(tmp_path):
+    overrides = (OVERRIDE.replace("ada", str(n)) + f"score = {n % 40}\n" for n in range(10_000))
+    (tmp_path / "policy.toml").write_text("".join(overrides), encoding="utf-8")
+    absent = [Submission(student=str(n), status="unreadable", max_score=40) for n in range(10_000)]
+    policy = read_policy(tmp_path / "policy.toml")
+    policy.apply(Scores(isolation="sandbox", submissions=absent), WARMUP)
+    assert [submission.score for submission in absent] == [n % 40 for n in range(10_000)]

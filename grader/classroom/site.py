@@ -1,0 +1,124 @@
+"""What a file in `sites/` provides. The defaults describe a plain folder of students' work."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from grader.classroom.download import AnswersIn, Download, Labels, ListFolder, Work, printable, skip
+from grader.classroom.gradebook import Gradebook
+from grader.classroom.roster import Member, Roster
+from grader.course.config import Course
+from grader.protocol.program import AnswerKey
+
+
+@dataclass
+class Choice:
+    """Which of one student's uploads are graded, and what staff should know about that."""
+
+    kept: Labels
+    flags: list[str] = field(default_factory=list)
+
+
+class Site:
+    name = "class"
+    """The `layout` in scores.json, and the start of the filled-in sheet's file name."""
+    description = "a class"
+    gradebook: type[Gradebook] | None = None
+    own_files: tuple[str, ...] = ()
+    """Files that the site adds to every download."""
+    piece_name: re.Pattern[str] | None = None
+    """The name of each zip, if the site cuts a large class into several."""
+    has_loose_names = False
+    """Other sites' names can fit its pattern, so it is chosen only if it names more entries."""
+    marks_late_work = False
+    """Work that has neither a time nor a mark is known to be on time."""
+    ids_last_all_term = True
+
+    def label_entries(self, entries: list[Path], known_ids: set[str]) -> Labels:
+        """The entries that this site named; none if the download is not this site's."""
+        return {}
+
+    def read_tree(self, folder: Path, course: Course, list_folder: ListFolder) -> Download | None:
+        """For a site that tells students by folders within folders rather than by names."""
+        return None
+
+    def match(self, roster: Roster, works: list[Work]) -> list[Member]:
+        """Everyone in a roster or a gradebook, each with the work that is theirs."""
+        return roster.join(works)
+
+    def choose_uploads(self, uploads: Labels, answers_in: AnswersIn) -> Choice:
+        """The latest attempt counts. An earlier file joins it only if nothing later replaces it."""
+        times = [label.time for label in uploads.values() if label.time]
+        latest = max(times, default=None)
+        choice = Choice({e: label for e, label in uploads.items() if label.time in (latest, None)})
+        earlier = [entry for entry in uploads if entry not in choice.kept]
+        for entry in sorted(earlier, key=lambda entry: str(uploads[entry].time), reverse=True):
+            answered = {answer for kept in choice.kept for answer in answers_in(kept)}
+            if answers_in(entry) <= answered:
+                continue
+            names = {name for kept in choice.kept for name in _file_names(kept, uploads)}
+            shown = printable(entry.name)
+            if answers_in(entry) & answered or _file_names(entry, uploads) & names:
+                choice.flags.append(f"{shown} has answers that the latest attempt lacks.")
+            else:
+                choice.kept = {entry: uploads[entry]} | choice.kept
+                choice.flags.append(f"The latest attempt only adds to {shown}; both were graded.")
+        return choice
+
+    def group_by_student(self, labels: Labels, answers_in: AnswersIn) -> Download:
+        owned: dict[str, Labels] = defaultdict(dict)
+        for entry, label in sorted(labels.items(), key=lambda pair: pair[1].upload):
+            owned[label.student][entry] = label
+        download = Download(self.name)
+        for own in owned.values():
+            uploads = {entry: label for entry, label in own.items() if not label.is_text}
+            choice = self.choose_uploads(uploads, answers_in) if uploads else Choice(own)
+            work = _make_work(choice)
+            # An attempt's receipt is no loss. Other text might be the student's answer.
+            for entry in sorted(own.keys() - choice.kept.keys()):
+                reason = "an earlier upload of work that was handed in again"
+                if own[entry].is_text:
+                    reason = "text from the site; the student's files were graded"
+                download.skipped.append(skip(entry.name, reason, routine=bool(own[entry].time)))
+            if self._may_be_several_students(choice.kept, answers_in):
+                work.flags.append(f"{' and '.join(work.entries)} were graded together.")
+            download.works.append(work)
+        return download
+
+    def _may_be_several_students(self, kept: Labels, answers_in: AnswersIn) -> bool:
+        if len(kept) == 1:
+            return False
+        return self.name == Site.name or share_an_answer(list(kept), answers_in)
+
+
+def share_an_answer(entries: list[Path], answers_in: AnswersIn) -> bool:
+    seen: set[AnswerKey] = set()
+    for entry in entries:
+        if answers_in(entry) & seen:
+            return True
+        seen |= answers_in(entry)
+    return False
+
+
+def _file_names(entry: Path, labels: Labels) -> set[str]:
+    return {child.name for child in entry.iterdir()} if entry.is_dir() else {labels[entry].original}
+
+
+def _make_work(choice: Choice) -> Work:
+    work = Work("", flags=choice.flags)
+    for entry, label in choice.kept.items():
+        work.student = printable(label.student)
+        work.name = printable(label.name) or work.name
+        work.other_ids = label.other_ids or work.other_ids
+        work.reply = printable(label.reply) or work.reply
+        work.submitted_at = label.time or work.submitted_at
+        work.late = work.late or label.late
+        work.entries.append(printable(entry.name))
+        if label.is_text:
+            work.reason = "only text or a link was typed into the site, and no file handed in"
+        elif printable(label.original) in work.sources:
+            work.sources[printable(entry.name)] = entry
+        else:
+            work.sources[printable(label.original)] = entry
+    return work
