@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,6 +49,10 @@ def decode(raw: bytes, code_pages: Sequence[str] = WINDOWS_CODE_PAGES) -> str | 
     return None if decoded is None else decoded.text
 
 
+# A course's lessons are read once for every submission.
+_decode_again = lru_cache(maxsize=64)(decode)
+
+
 def tidy(text: str) -> str:
     """With Unix line ends, and without the half characters that cannot be written out again."""
     return text.replace("\r\n", "\n").replace("\r", "\n").encode("utf-8", "replace").decode()
@@ -56,7 +61,7 @@ def tidy(text: str) -> str:
 def read_text(path: Path) -> str:
     """Read a file as any editor may have saved it. Its lines then end in \\n alone."""
     try:
-        text = decode(path.read_bytes())
+        text = _decode_again(path.read_bytes())
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
     if text is None:

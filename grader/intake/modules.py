@@ -12,7 +12,7 @@ from grader.intake.documents import Document
 from grader.intake.imports import missing_imports
 from grader.intake.repair import Loss, margin_of
 from grader.intake.submission import ParsedSubmission
-from grader.protocol.program import AnswerKey, Cell, Module, Program
+from grader.protocol.program import KIT_NAME, AnswerKey, Cell, Module, Program
 from grader.protocol.stubs import DefinitionNode
 
 
@@ -80,11 +80,28 @@ def _replacing(part: str, findings: Findings) -> tuple[Statement, ...]:
 def _cells_without(document: Document, left_out: list[Statement]) -> tuple[Cell, ...]:
     lines_of = {cell: cell.source.split("\n") for cell in document.cells}
     for statement in left_out:
-        lines, (first, *rest) = lines_of[statement.cell], statement.lines
-        lines[first] = margin_of(lines[first]) + "pass"
-        for number in rest:
-            lines[number] = ""
+        _leave_out(lines_of[statement.cell], statement.lines)
+    for cell, lines in lines_of.items():
+        _open_set_up_block(cell.tree, lines)
     return tuple(Cell(cell.label, "\n".join(lines)) for cell, lines in lines_of.items())
+
+
+def _open_set_up_block(tree: ast.Module, lines: list[str]) -> None:
+    """A worker skips a notebook's set-up block. What a student has added to it must still run."""
+    for node in tree.body:
+        match node:
+            case ast.If(test=ast.Compare(left=ast.Constant(value=name))) if name == KIT_NAME:
+                if len(node.body) <= 2:  # as released: a function, and the call of it
+                    continue
+                set_up = [inner for inner in node.body if KIT_NAME in names_in(inner, ast.Store)]
+                if set_up and node.test.end_lineno == node.lineno < set_up[0].lineno:
+                    lines[node.lineno - 1] = "if True:"
+                    _leave_out(lines, range(set_up[0].lineno - 1, set_up[0].end_lineno or 0))
+
+
+def _leave_out(lines: list[str], numbers: range) -> None:
+    margin = margin_of(lines[numbers.start])
+    lines[numbers.start : numbers.stop] = [f"{margin}pass"] + [""] * (len(numbers) - 1)
 
 
 def _files_of_parts(

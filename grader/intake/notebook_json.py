@@ -8,6 +8,7 @@ from grader.files import tidy
 from grader.intake.error_causes import CONFLICT_MARKER, MERGE_CONFLICT
 
 MAX_JSON_VALUES = 3_000_000
+_NOT_CODE = ("markdown", "raw", "heading", "html")
 
 
 def _outputs_pattern(depth: int) -> re.Pattern[str]:
@@ -36,7 +37,7 @@ def notebook_cells(text: str) -> list[tuple[str, bool]]:
         for sheet in notebook.get("worksheets") or [notebook]:
             for cell in sheet["cells"]:
                 source = "".join(cell.get("source") or cell.get("input") or "")
-                cells.append((tidy(source), cell.get("cell_type") == "code"))
+                cells.append((tidy(source), cell.get("cell_type") not in _NOT_CODE))
     except json.JSONDecodeError as error:
         raise Unreadable(_why_invalid(text, error)) from None
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
@@ -53,6 +54,6 @@ def _why_invalid(text: str, error: json.JSONDecodeError) -> str:
         return "it is empty"
     if CONFLICT_MARKER.search(text):
         return f"it holds {MERGE_CONFLICT}"
-    if error.msg.startswith("Unterminated string") or len(text[error.pos :].strip()) < len("false"):
+    if error.msg.startswith("Unterminated string") or "}" not in text[error.pos :]:
         return "the notebook is cut off, as after a failed save or download"
     return f"the notebook is not valid JSON (line {error.lineno})"

@@ -34,10 +34,6 @@ def reset_todos(course: Course, todos: list[Todo]) -> list[tuple[Path, Path | No
     return [_reset_file(course, part, todos) for part in parts]
 
 
-def reset_todo(course: Course, todo: Todo) -> tuple[Path, Path | None]:
-    return reset_todos(course, [todo])[0]
-
-
 def _reset_file(course: Course, part: str, todos: list[Todo]) -> tuple[Path, Path | None]:
     path, stub_text = course.part(part).exercise_path, stub(course, part)
     if not path.exists():

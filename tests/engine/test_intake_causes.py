@@ -110,6 +110,7 @@ def test_a_damaged_notebook_says_how(read):
     causes = {whole[:length]: "cut off" for length in range(1, len(whole), 7)}
     causes[whole.replace(' "nbformat": 4\n', conflict('"n": 1', '"n": 2'))] = "merge conflict"
     causes[whole.replace('"code",', '"code"')] = r"not valid JSON \(line 5\)"
+    causes[whole.replace(": 4", ": 4,")] = "not valid JSON"
     causes[""] = "empty"
     for content, cause in causes.items():
         with pytest.raises(Unreadable, match=cause):
@@ -170,6 +171,12 @@ def test_one_accent_in_a_short_utf8_file(read, name):
     assert result(read({"a.py": source})) == name
 
 
+def test_progress_bars_do_not_change_how_a_notebook_is_decoded(read):
+    outputs = [{"text": ["\x1b[32m━━━━━━━━━━━━━━━━━━━━\x1b[0m\n"] * 50}]
+    program = read({"a.ipynb": notebook("def relu(β):\n    return 'é'", outputs=outputs)})
+    assert (result(program), program.warnings) == ("é", ())
+
+
 def test_a_syntax_error_in_a_file_of_guessed_encoding_is_flagged(read):
     source = f"# Größe und Länge\n{TANH}def relu(z):\n    return (\n"
     assert read({"a.py": source}).flags == ()
@@ -196,6 +203,11 @@ def test_the_set_up_cell_loses_its_kit_and_nothing_else(read, name):
     program = read({name: notebook(cell) if name == "hw.ipynb" else cell})
     assert program.modules[name].cells[0].source == cell.replace(KIT, "")
     assert (result(program), run(program)["DATA"], program.warnings) == (1, KIT[:2000], ())
+
+
+def test_code_added_inside_the_set_up_block_runs(read):
+    cell = f"{SET_UP}    import math\n    def relu(z):\n        return math.floor(1.5)\n"
+    assert result(read({"hw.ipynb": notebook(cell)})) == 1
 
 
 def test_a_snapshot_is_graded_as_it_was_taken(tmp_path):

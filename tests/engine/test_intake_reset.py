@@ -84,6 +84,14 @@ def test_another_answer_is_never_overwritten(course):
     assert "TODO 8.3" in reset(course, before, "8.3", "8.4").decode()
 
 
+def test_a_deleted_function_comes_back_and_no_backup_is_reused(course):
+    for text in "# first\n", "# second":
+        after = reset(course, text, "8.1").decode()
+        assert after.startswith(text) and [*definitions(after)] == ["normalize"]
+    backups = (course.root / "exercises" / ".backups").iterdir()
+    assert sorted(backup.read_text() for backup in backups) == ["# first\n", "# second"]
+
+
 def test_an_untouched_file_gets_no_backup(course):
     for _ in range(2):
         ((path, backup),) = reset_todos(course, course.pick("8"))
