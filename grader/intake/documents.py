@@ -22,7 +22,9 @@ MAX_CODE_LINES = 15_000
 _NOTEBOOK_CODE_PAGES = [page for page in WINDOWS_CODE_PAGES if page != "cp1251"]
 # A released notebook carries the kit as one long string, which a worker has no use for.
 _PACKED_KIT = re.compile(
-    rf"""({KIT_NAME}(?: = _set_up|\.include_hidden)\((?:\s++|#.*+)*+["'])[A-Za-z0-9+/=]{{1000,}}+"""
+    rf"({KIT_NAME}(?: = _set_up|\.include_hidden)\("
+    r"(?:\s{0,40}+#.{0,200}+){0,3}+\s{0,40}+"  # a comment may come before it
+    r"""["'])[A-Za-z0-9+/=]{1000,}+"""
 )
 
 

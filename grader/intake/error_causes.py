@@ -31,7 +31,7 @@ NEW_SYNTAX = (
     NewSyntax((3, 15), "a lazy import", r"\blazy (import|from)\b", r"\1"),
     NewSyntax((3, 15), "unpacking in a comprehension", r"([\[({])\*++(?=.{1,200} for )", r"\1"),
     NewSyntax((3, 14), "a template string", r"""\b(?:tr?|rt)(?=["'])""", "f"),
-    NewSyntax((3, 14), "`except A, B`", r"\bexcept ([\w.]++,[\w., ]++):", r"except (\1):"),
+    NewSyntax((3, 14), "`except A, B`", r"\bexcept ([\w.]++,[\w., ]{1,200}+):", r"except (\1):"),
     NewSyntax((3, 13), "a default for a type parameter", _TYPE_DEFAULT, r"\1:"),
     NewSyntax((3, 12), "a `type` statement", rf"\btype (\w++)(?:{_PARAMETERS})? *+=", r"\1 ="),
     NewSyntax((3, 12), "type parameters", rf"\b((?:def|class) \w++){_PARAMETERS}", r"\1"),

@@ -28,7 +28,7 @@ def notebook_cells(text: str) -> list[tuple[str, bool]]:
     """The text of each cell of an nbformat 3 or 4 notebook, and whether it is code."""
     # Parsed JSON can take many times its size in memory, so a long log is cut out beforehand.
     if _has_too_many_values(text):
-        text = _outputs_pattern(depth=8).sub('"outputs": []', text)
+        text = _outputs_pattern(depth=5).sub('"outputs": []', text)
         if _has_too_many_values(text):
             raise Unreadable("the notebook is too large; clear its outputs")
     try:
@@ -54,6 +54,8 @@ def _why_invalid(text: str, error: json.JSONDecodeError) -> str:
         return "it is empty"
     if CONFLICT_MARKER.search(text):
         return f"it holds {MERGE_CONFLICT}"
+    if not text.lstrip().startswith("{"):
+        return "it is not a notebook"
     if error.msg.startswith("Unterminated string") or "}" not in text[error.pos :]:
         return "the notebook is cut off, as after a failed save or download"
     return f"the notebook is not valid JSON (line {error.lineno})"

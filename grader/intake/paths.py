@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from grader.course.part import EXERCISES, SOLUTIONS, TESTS
 from grader.protocol.program import KIT_NAME
@@ -35,6 +36,7 @@ def count_kit_folders(path: str) -> int:
     return sum(folder.lower() in KIT_FOLDERS for folder in path.split("/")[:-1])
 
 
+@lru_cache(maxsize=1024)
 def is_named_after(path: str, part: str) -> bool:
     """True of "part4.py" and "Copy of part4_activations (1).py", for part4_activations."""
     stem = _identifier(_original_name(path.rpartition("/")[2])).lower()
