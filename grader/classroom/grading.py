@@ -84,9 +84,9 @@ def _grade_into(
     if request.policy:
         policy.check_assignment(course)
     policy.check_points(course, marks)
-    previous = regrade.read_previous(out / results_folder.SCORES)
+    previous = regrade.read_previous(out / results_folder.SCORES, with_checks=bool(request.student))
     only = None
-    if request.student is not None:
+    if request.student:
         only = regrade.OneStudent(request.student, download, previous, course)
     nbgrader = None
     if request.to_nbgrader:

@@ -1,5 +1,6 @@
 """Grading again: the last run's results, what has changed since, and grading only one student."""
 
+import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
@@ -21,9 +22,12 @@ class Change:
     why: str
 
 
-def read_previous(path: Path) -> Scores | None:
+def read_previous(path: Path, with_checks: bool) -> Scores | None:
+    """The single checks are most of a large file, and a comparison does not need them."""
+    left_out: dict[str, object] = {} if with_checks else {"tests": []}
     try:
-        return Scores.model_validate_json(path.read_bytes())
+        data = json.loads(path.read_bytes(), object_hook=lambda record: record | left_out)
+        return Scores.model_validate(data)
     except (OSError, ValueError):
         return None
 

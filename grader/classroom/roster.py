@@ -46,7 +46,7 @@ class Roster:
     def of(cls, table: Table) -> "Roster":
         found = (table.column(title) for title in (*ID_TITLES, *NAME_TITLES))
         columns = list(dict.fromkeys(column for column in found if column is not None))
-        rows = table.rows
+        rows = [row for row in table.rows if simplified(row[0]) != "total"]
         if table.column("Section") is not None and table.column("ID") is not None:
             # In a gradebook, rows such as "Points Possible" have no ID, in whatever language.
             rows = [row for row in rows if table.cell(row, "ID")]
@@ -60,7 +60,7 @@ class Roster:
         """Without what a spreadsheet or a site adds: ="00417", '00417, #00417, 417.0."""
         text = row[column].strip().removeprefix("#")
         before = r"\D*" if column == self.numbered_column else "'|=\"|"
-        number = re.fullmatch(rf'(?:{before})(\d+)(?:"|[.,]0+)?', text)
+        number = re.fullmatch(rf'(?:{before})(\d+)(?:"|[.,]00?)?', text)
         return number[1] if number else text
 
     def name(self, row: list[str]) -> str:
@@ -142,7 +142,7 @@ def find_absent(members: list[Member], works: list[Work]) -> list[Work]:
 
 
 def pair_ids(ids: Iterable[str], students: Iterable[str]) -> dict[str, str]:
-    """Match ids to students. Case and leading zeros are ignored unless they tell two apart."""
+    """Match ids to students. Case and number formats are ignored unless they tell two apart."""
     wanted, present = set(ids) - {""}, set(students)
     paired = {id_: id_ for id_ in wanted & present}
     ours, theirs = _by_loose_form(wanted - present), _by_loose_form(present - wanted)
@@ -153,6 +153,8 @@ def _by_loose_form(ids: set[str]) -> dict[str, str]:
     alike = defaultdict(list)
     for id_ in ids:
         form = unicodedata.normalize("NFKC", id_).casefold().strip()
+        if re.fullmatch(r"\d{1,3}([., ]\d{3})+", form):  # formatted as a number: 4,101
+            form = simplified(form)
         alike[form.lstrip("0") if form.isdigit() else form].append(id_)
     return {form: group[0] for form, group in alike.items() if len(group) == 1}
 

@@ -74,7 +74,8 @@ def _read_rows(table: Table, lines: list[str], start: int, separator: str) -> No
         for row in reader:
             if any(cell.strip() for cell in row[width:]):
                 raise csv.Error("more cells than the header has; put text with commas in quotes")
-            if any(cell.strip() for cell in row) and row != table.header:
+            is_blank = not any(cell.strip("` \t\xa0") for cell in row)  # or a pasted code fence
+            if not is_blank and row != table.header:
                 table.rows.append(row[:width] + [""] * (width - len(row)))
     except csv.Error as error:
         cause = str(error).replace("unexpected end of data", "a quote is never closed")
@@ -100,11 +101,12 @@ def _read_text(path: Path) -> tuple[str, list[str]]:
 
 def read_number(cell: str) -> float | None:
     """A number that is not negative, whose last point or comma is the decimal mark."""
-    match = re.fullmatch(r"(?=.*\d)([\d.,]*?)(?:[.,](\d*))?", re.sub(r"[\s'’]", "", cell))
+    text = re.sub(r"[\s'’]", "", unicodedata.normalize("NFKC", cell))
+    match = re.fullmatch(r"(?=[.,]?\d)([\d.,]*?)(?:[.,](\d*))?([eE][-+]?\d\d?)?", text)
     if not match:
         return None
     whole, fraction = re.sub("[.,]", "", match[1]), match[2]
-    return float(f"{whole or 0}.{fraction or 0}")
+    return float(f"{whole or 0}.{fraction or 0}{match[3] or ''}")
 
 
 def write_number(value: float | None) -> str:

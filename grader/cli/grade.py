@@ -61,11 +61,11 @@ def grade(course_folder: Path | None, assignment: str | None, **options: Any) ->
         warn(notice)
     if outcome.scores.assignment != course.assignment:
         say(f"Of this course, the folder holds only {outcome.scores.assignment}.")
-    if request.student is None:
+    if outcome.regraded:
+        summary.show_regrade(outcome.scores, outcome.regraded)
+    else:
         source = site_named(outcome.scores.layout).description
         summary.show_summary(outcome.scores, source, outcome.reused)
-    else:
-        summary.show_regrade(outcome.scores, outcome.regraded)
     if outcome.changes:
         lines = [summary.change_line(c.before, c.after, c.why) for c in outcome.changes]
         summary.show_list("Changed since the last run", lines, most=len(lines))

@@ -24,7 +24,8 @@ _ENTRY = re.compile(
 _RECEIPT_START = re.compile(r"[^:\n]*:(?P<name>.*)\((?P<username>[^()]+)\)\s*")
 # A calculated column says "up to", and a letter scheme has a name of its own in place of "Score".
 _POINTS_TITLE = re.compile(
-    r"(?P<name>.*?)\s*\[Total Pts: (?P<maximum>[\d.,]+)(?: Score| Percentage)?\]\s*\|\d+\s*"
+    r"(?P<name>.*?)\s*\[Total.Pts:\s*(?P<maximum>[\d.,]+)(?:.Score|.Percentage)?\]\s*\|\d+\s*",
+    re.IGNORECASE,
 )
 
 

@@ -33,7 +33,7 @@ _DAY_FORMS = (
     "%d %B, %Y",
     "%Y-%m-%d",
 )
-_POINTS_TITLE = re.compile(r"(?P<name>.*?)\s*Points Grade\s*(?:<.*>)?\s*")
+_POINTS_TITLE = re.compile(r"(?P<name>.*?)\s*Points.Grade\s*(?:<.*>)?\s*", re.IGNORECASE)
 _END_OF_LINE = "End-of-Line Indicator"
 
 
@@ -52,7 +52,7 @@ class BrightspaceGradebook(Gradebook):
         return self.choose_column(offered, title, course)
 
     def find_maximum(self) -> str:
-        match = re.search(r"MaxPoints:\s*([^\s>]+)", self.table.header[self.column])
+        match = re.search(r"(?i)Max.?Points:\s*([^\s>]+)", self.table.header[self.column])
         return match[1] if match else ""
 
     def uploaded_columns(self) -> list[int]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from grader.classroom.download import ARCHIVES, CODE, AnswersIn, Label, Labels, is_most_of_the_work
 from grader.classroom.gradebook import Gradebook
 from grader.classroom.site import Choice, Site
+from grader.classroom.tables import read_number
 from grader.course.config import Course
 
 _FILE = r"_(?:(?P<upload>\d+)_(?P<original>.+)|(?:text|link)\.html)"
@@ -41,9 +42,10 @@ class CanvasGradebook(Gradebook):
         return self.choose_column(offered, title, course)
 
     def find_maximum(self) -> str:
-        # The points row has no ID, and unlike the row of posting policies it has a label.
+        # The points row has no ID. Unlike the row of posting policies, it has a label or a number.
         for row in self.table.rows:
-            if row[0].strip() and not self.table.cell(row, "ID"):
+            is_points = row[0].strip() or read_number(row[self.column])
+            if is_points and not self.table.cell(row, "ID"):
                 return row[self.column].strip()
         return ""
 
