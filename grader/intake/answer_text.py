@@ -11,7 +11,7 @@ from grader.protocol.program import AnswerKey
 
 MAX_CHARACTERS = 20_000
 
-_RETURNED_TEXT = re.compile(r'''(?s)return[\s(]*+[rRfF]?("""|\'\'\')((?:(?!\1).)*+)\1[\s)]*+''')
+_RETURNED_TEXT = re.compile(r'''(?s)return[\s(]*+[rRfF]?("""|\'\'\')((?:(?!\1).)*)\1[\s)]*+''')
 # What nbgrader's stub and ours put in a function, apart from the lesson's own words.
 _STUB_WORDS = f"# YOUR CODE HERE raise NotImplementedError replace next line with {WRITTEN_PROMPT}"
 

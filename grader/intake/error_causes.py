@@ -22,7 +22,8 @@ _OLD_FIELD = r"""\{[^{}"'\\\n]*+\}"""
 _ANY_FIELD = r"\{(?:[^{}]++|\{[^{}]*+\}){0,50}+\}"
 _NEW_F_STRING = (
     r"""(?i)\b(?:fr?|rf)("{3}|'{3}|"|')"""
-    rf"(?:{_TEXT}|{_OLD_FIELD}){{0,500}}+{_ANY_FIELD}(?:{_TEXT}|{_ANY_FIELD}){{0,500}}+\1"
+    # Atomic groups, since Python before 3.11.5 mishandles a lookahead in a possessive one.
+    rf"(?>(?:{_TEXT}|{_OLD_FIELD}){{0,500}}){_ANY_FIELD}(?>(?:{_TEXT}|{_ANY_FIELD}){{0,500}})\1"
 )
 _PARAMETERS = r"\[(?:[^\[\]]++|\[[^\[\]]*+\]){1,50}+\]"
 _TYPE_DEFAULT = r"(\b(?:def|class|type) \w++\[\w++) = "

@@ -66,11 +66,11 @@ def _imported(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str, str
 
 
 def _needed_to_define(node: ast.FunctionDef | ast.ClassDef) -> set[str]:
-    """The names in decorators, base classes, annotations and defaults. A body runs later."""
+    """The names in decorators, base classes and defaults. A worker evaluates no annotation."""
     needed: set[str] = set()
     evaluated: list[ast.AST | None] = [*node.decorator_list]
     if isinstance(node, ast.FunctionDef):
-        evaluated += [node.args, node.returns]
+        evaluated += [*node.args.defaults, *node.args.kw_defaults]
     else:
         evaluated += node.bases
         for member in node.body:

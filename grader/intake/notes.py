@@ -36,7 +36,7 @@ def flags(submission: ParsedSubmission) -> list[str]:
     if not chosen:
         found.append("No answer was found: no file defines a function or class of a TODO.")
     elif not started:
-        found.append("No answer was found that has been started. Is it the right file?")
+        found.append("No answer was found, only untouched stubs. Is it the right file?")
     if len(started) < len(submission.catalog.graded):
         found += capped(unread_files(submission))
     found += capped([_syntax_error(*loss) for loss in _losses(submission) if not loss[1].is_typo])

@@ -139,16 +139,16 @@ def test_magics_that_nbconvert_wrote_as_calls(read):
     assert program.warnings == ()
 
 
-TYPED = "def relu(z: m.inf):\n    return m.floor(1.5)\n"
+WITH_DEFAULT = "def relu(z=m.inf):\n    return m.floor(1.5)\n"
 
 
 @pytest.mark.parametrize(
     "files",
     [
-        {"a.ipynb": notebook(TYPED, "import os, math as m")},
+        {"a.ipynb": notebook(WITH_DEFAULT, "import os, math as m")},
         {"a.ipynb": notebook("class A(Counter): pass", "from collections import Counter", RELU)},
-        {"a.py": "if __name__ == '__main__':\n    import math as m\n" + TYPED},
-        {"a.py": "import math as m\n" + TANH, "b.py": TYPED},
+        {"a.py": "if __name__ == '__main__':\n    import math as m\n" + WITH_DEFAULT},
+        {"a.py": "import math as m\n" + TANH, "b.py": WITH_DEFAULT},
         {"a.py": "from math import floor", "b.py": "def relu(z): return floor(1.5)"},
     ],
 )
@@ -163,7 +163,8 @@ def test_an_import_that_comes_too_late_or_in_another_file_is_run_first(read, fil
     [
         "def relu(z): return m.floor(1.5)\nimport math as m",
         "def relu(m): return m + 1",
-        "import os\n" + TYPED,
+        "def relu(z: m.inf): return 1\nimport math as m",
+        "import os\n" + WITH_DEFAULT,
     ],
 )
 def test_no_import_is_added_to_a_file_that_stands_alone(read, source):
