@@ -1,26 +1,26 @@
 """`grader grade` in steps: read the download, grade it, apply the policy, write the results."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from grader import __version__
 from grader.classroom import outputs, regrade, results_folder
 from grader.classroom.detect_layout import DownloadReader
-from grader.classroom.download import Download, Work
+from grader.classroom.download import Download
 from grader.classroom.gradebook import Gradebook
-from grader.classroom.marks import read_marks
+from grader.classroom.marks import Mark, read_marks
 from grader.classroom.policy import Policy, read_policy
 from grader.classroom.roster import Roster, find_absent, read_roster, take_names
+from grader.classroom.run_checks import Progress, run_checks
 from grader.classroom.sites import read_gradebook, site_named
 from grader.course.config import Course
 from grader.errors import BadInput
-from grader.intake import digest
-from grader.results import CheckResult, Scores, Submission
+from grader.results import Scores
 
-Progress = Callable[[int, int], None]
+if TYPE_CHECKING:
+    from grader.classroom.sites.nbgrader.course_folder import NbgraderCourse
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,30 @@ class Outcome:
     """The id of the one student who was graded again."""
 
 
+@dataclass
+class Inputs:
+    """What the request's files hold."""
+
+    course: Course
+    download: Download
+    roster: Roster | None
+    policy: Policy
+    sheet: Gradebook | None
+    marks: list[Mark]
+    previous: Scores | None
+    """The last run's results, if there are any that can be read."""
+    one_student: regrade.OneStudent | None = None
+    nbgrader: "NbgraderCourse | None" = None
+
+    @property
+    def would_lose_results(self) -> bool:
+        """Whether the folder may hold results that this run will not replace."""
+        if self.previous is None or not regrade.is_same_assignment(self.previous, self.course):
+            return True
+        earlier = {s.student for s in self.previous.submissions if s.status != "not_submitted"}
+        return not earlier <= {work.student for work in self.download.works if not work.is_absent}
+
+
 def grade_class(course: Course, request: Request, on_progress: Progress) -> Outcome:
     if course.is_handout:
         raise BadInput("this is a student handout, which has no hidden checks; use `grader check`")
@@ -67,13 +91,29 @@ def grade_class(course: Course, request: Request, on_progress: Progress) -> Outc
     out = request.out.resolve()
     results_folder.check_folder(out, request.source, request.inputs)
     with results_folder.occupy(out) as scratch:
-        return _grade_into(out, scratch, course.select(None), request, on_progress)
+        inputs = _read_inputs(course.select(None), request, scratch)
+        identify_students(inputs.download, inputs.roster, inputs.sheet)
+        scores, reused = run_checks(
+            inputs.course,
+            inputs.download,
+            on_progress,
+            processes=request.jobs,
+            store=out / results_folder.STORE,
+            secrets=[path.resolve() for path in (request.source, out, *request.inputs)],
+            require_sandbox=request.require_sandbox,
+        )
+        _settle_scores(scores, inputs)
+        files, set_aside = _write_results(out, scores, inputs)
+    changes = None
+    if inputs.previous and regrade.is_same_assignment(inputs.previous, inputs.course):
+        changes = regrade.find_changes(inputs.previous, scores)
+    regraded = inputs.one_student.work.student if inputs.one_student else ""
+    return Outcome(scores, reused, changes, files, set_aside, regraded)
 
 
-def _grade_into(
-    out: Path, scratch: Path, course: Course, request: Request, on_progress: Progress
-) -> Outcome:
-    # Read and check every input before anything slow starts.
+def _read_inputs(course: Course, request: Request, scratch: Path) -> Inputs:
+    """Read and check everything, before anything slow starts."""
+    out = request.out.resolve()
     roster = read_roster(request.roster) if request.roster else None
     policy = read_policy(request.policy) if request.policy else Policy()
     sheet = read_gradebook(request.gradebook, request.column, course) if request.gradebook else None
@@ -85,49 +125,18 @@ def _grade_into(
         policy.check_assignment(course)
     policy.check_points(course, marks)
     previous = regrade.read_previous(out / results_folder.SCORES, with_checks=bool(request.student))
-    only = None
+    inputs = Inputs(course, download, roster, policy, sheet, marks, previous)
+    to_grade = download.works
     if request.student:
-        only = regrade.OneStudent(request.student, download, previous, course)
-    nbgrader = None
+        inputs.one_student = regrade.OneStudent(request.student, download, previous, course)
+        inputs.download = inputs.one_student.whole_class(download)
+        to_grade = [inputs.one_student.work]
     if request.to_nbgrader:
         from grader.classroom.sites.nbgrader.course_folder import NbgraderCourse  # slow to import
 
-        nbgrader = NbgraderCourse(
-            request.to_nbgrader, course, [only.work] if only else download.works
-        )
-        marks += nbgrader.marks
-    if only:
-        download = only.whole_class(download)
-    students = {work.student for work in download.works}
-    would_lose = previous is None or regrade.would_lose(previous, course, students)
-
-    # Find out whose work is what, grade it, and settle the scores.
-    identify_students(download, roster, sheet)
-    scores, reused = _run_checks(course, download, request, on_progress, would_lose or bool(only))
-    policy.apply(scores, course, marks, nbgrader.penalties if nbgrader else {})
-    if only:
-        only.restore_others(scores, has_roster=roster is not None)
-    flag_untouched_assignments(scores, course)
-    if roster:
-        scores.flags += roster.table.flags
-    if sheet:
-        sheet.fill(scores)
-    _drop_repeated_flags(scores)
-
-    # Write the results.
-    outputs.name_pages(scores.submissions)
-    files = outputs.class_files(scores, course, sheet)
-    label = (previous and previous.assignment) or "results"
-    everything = chain(files.items(), outputs.student_pages(scores))
-    set_aside = results_folder.replace_results(out, everything, label, keep_old=would_lose)
-    if nbgrader:
-        nbgrader.write(scores)
-    changes = None
-    if previous and regrade.is_same_assignment(previous, course):
-        changes = regrade.find_changes(previous, scores)
-    return Outcome(
-        scores, reused, changes, list(files), set_aside, only.work.student if only else ""
-    )
+        inputs.nbgrader = NbgraderCourse(request.to_nbgrader, course, to_grade)
+        inputs.marks += inputs.nbgrader.marks
+    return inputs
 
 
 def identify_students(download: Download, roster: Roster | None, sheet: Gradebook | None) -> None:
@@ -144,72 +153,33 @@ def identify_students(download: Download, roster: Roster | None, sheet: Gradeboo
     download.works = sorted(works + absent, key=lambda work: work.student)
 
 
-def _run_checks(
-    course: Course, download: Download, request: Request, on_progress: Progress, keep_others: bool
-) -> tuple[Scores, int]:
-    """Also returns how many results were already stored."""
-    from grader.running.batch import Job, grade_all  # imports torch, so only once all else is sound
-
-    jobs = [Job(work.student, work.sources) for work in download.works if work.sources]
-    finished: list[str] = []
-    shared: dict[tuple[object, ...], CheckResult] = {}
-
-    def on_result(result: Submission) -> None:
-        # A class repeats the same few hundred check results, so keep one copy of each.
-        for item in result.items:
-            item.tests = [shared.setdefault(tuple(vars(c).values()), c) for c in item.tests]
-        finished.append(result.student)
-        on_progress(len(finished), len(jobs))
-
-    on_progress(0, len(jobs))
-    batch = grade_all(
-        course,
-        jobs,
-        processes=request.jobs,
-        store=request.out.resolve() / results_folder.STORE,
-        secrets=[path.resolve() for path in (request.source, request.out, *request.inputs)],
-        require_sandbox=request.require_sandbox,
-        on_result=on_result,
-    )
-    results = {result.student: result for result in batch.submissions}
-    scores = Scores(
-        version=__version__,
-        course=course.title,
-        assignment=course.assignment,
-        assignments=list(course.assignments),
-        isolation=batch.isolation,
-        layout=download.layout,
-        skipped=download.skipped,
-        submissions=[
-            _describe(results.get(work.student) or _ungraded(work, course), work)
-            for work in download.works
-        ],
-    )
-    return scores, batch.reused
-
-
-def _ungraded(work: Work, course: Course) -> Submission:
-    return Submission(
-        student=work.student,
-        status="not_submitted" if work.is_absent else "unreadable",
-        reason=work.reason,
-        max_score=course.points,
-    )
-
-
-def _describe(result: Submission, work: Work) -> Submission:
-    """The result, with what the download says about the work."""
-    fields = "name", "entries", "late", "submitted_at", "reply"
-    update = {field: getattr(work, field) for field in fields}
-    update["digest"] = digest(work.sources) if work.sources else ""
-    return result.model_copy(update=update | {"flags": result.flags + work.flags})
-
-
-def _drop_repeated_flags(scores: Scores) -> None:
-    """Results kept from the last run already have the flags that this run finds again."""
+def _settle_scores(scores: Scores, inputs: Inputs) -> None:
+    """From what the checks gave to the final scores, which then go into the sheet."""
+    penalties = inputs.nbgrader.penalties if inputs.nbgrader else {}
+    inputs.policy.apply(scores, inputs.course, inputs.marks, penalties)
+    if inputs.one_student:
+        inputs.one_student.restore_others(scores, has_roster=inputs.roster is not None)
+    flag_untouched_assignments(scores, inputs.course)
+    if inputs.roster:
+        scores.flags += inputs.roster.table.flags
+    if inputs.sheet:
+        inputs.sheet.fill(scores)
+    # Results kept from the last run already have the flags that this run finds again.
     scores.flags = list(dict.fromkeys(scores.flags))
     for submission in scores.submissions:
         submission.flags = list(dict.fromkeys(submission.flags))
+
+
+def _write_results(out: Path, scores: Scores, inputs: Inputs) -> tuple[list[str], Path | None]:
+    """Returns the names of the class's files, and where earlier results were set aside."""
+    outputs.name_pages(scores.submissions)
+    files = outputs.class_files(scores, inputs.course, inputs.sheet)
+    everything = chain(files.items(), outputs.student_pages(scores))
+    label = (inputs.previous and inputs.previous.assignment) or "results"
+    set_aside = results_folder.replace_results(out, everything, label, inputs.would_lose_results)
+    if inputs.nbgrader:
+        inputs.nbgrader.write(scores)
+    return list(files), set_aside
 
 
 def flag_untouched_assignments(scores: Scores, course: Course) -> None:

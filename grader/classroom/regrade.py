@@ -38,12 +38,6 @@ def is_same_assignment(previous: Scores, course: Course) -> bool:
     return previous.assignment == course.assignment and is_same_list
 
 
-def would_lose(previous: Scores, course: Course, students: set[str]) -> bool:
-    """Whether the last run has results that a run of these students will not replace."""
-    earlier = {s.student for s in previous.submissions if s.status != "not_submitted"}
-    return not is_same_assignment(previous, course) or not earlier <= students
-
-
 def find_changes(before: Scores, after: Scores) -> list[Change] | None:
     """None if the last run had none of these students."""
     old = {submission.student: submission for submission in before.submissions}
