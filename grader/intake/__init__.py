@@ -5,7 +5,8 @@ Start at `reading`. The steps, in order:
 Files:    `snapshot` reads them, through `archives`; `paths` and `file_kinds` say what they are.
 Cells:    `documents` splits a file (`notebook_json`), and `repair` makes each cell parse (`magics`,
           `error_causes`).
-Answers:  `submission` has `definitions` find the names in the `catalog`, and `choice` pick one.
+Answers:  `definitions` looks among a file's `statements` for the names in the `catalog`, and
+          `choice` picks between files. `submission` takes the steps up to here.
 Program:  `modules` and `imports` make it runnable; `answer_text`, `notes` and `misplaced` add what
           people read.
 """

@@ -6,7 +6,8 @@ import re
 import textwrap
 
 from grader.course.lessons import WRITTEN_PROMPT
-from grader.intake.definitions import Definition, Statement
+from grader.intake.definitions import Definition
+from grader.intake.statements import Statement
 from grader.protocol.program import AnswerKey
 
 MAX_CHARACTERS = 20_000

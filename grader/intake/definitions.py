@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from grader.course.part import EXERCISES
 from grader.intake.catalog import Catalog, Sighting
 from grader.intake.documents import Document
-from grader.intake.repair import Loss, ParsedCell
-from grader.protocol.program import AnswerKey, place
-from grader.protocol.stubs import DefinitionNode, form, named_definitions
+from grader.intake.repair import Loss
+from grader.intake.statements import Statement, names_in, statements
+from grader.protocol.program import AnswerKey
+from grader.protocol.stubs import DefinitionNode, form
 
 MAX_IMPORT_CHAIN = 8
 MAX_NEIGHBOURS = 100
@@ -25,43 +26,6 @@ Kind = Literal[
     "assigned",  # `tanh = np.tanh`: an answer, or only a trial variable
     "library",  # `from torch import tanh`
 ]
-
-
-class Statement(NamedTuple):
-    """A statement that runs at the top level of a file, or one that was lost to a syntax error."""
-
-    cell: ParsedCell
-    node: ast.stmt | Loss
-    is_guarded: bool = False  # under `if __name__ == "__main__"`, in a script
-
-    @property
-    def lines(self) -> range:
-        """The indices of its lines in the cell, decorators included."""
-        decorators = getattr(self.node, "decorator_list", [])
-        first = min(node.lineno for node in [self.node, *decorators])
-        last = self.node.end_lineno or first
-        # Where a class's last method was left out, the parsed class ends too early.
-        ends = [loss.end_lineno for loss in self.cell.losses if loss.lineno == last]
-        return range(first - 1, max([last, *ends]))
-
-    @property
-    def text(self) -> str:
-        return "\n".join(self.cell.lines[self.lines.start : self.lines.stop])
-
-    @property
-    def place(self) -> str:
-        line = self.node.error_line if isinstance(self.node, Loss) else self.node.lineno
-        return place(self.cell.label, line)
-
-    def surrounds(self, other: "Statement") -> bool:
-        return self.cell is other.cell and other.lines.start in self.lines
-
-    def member(self, name: str) -> "Statement | None":
-        """The function, class or method of this dotted name, if the statement defines it."""
-        if isinstance(self.node, Loss):
-            return None
-        node = named_definitions([self.node]).get(name)
-        return self._replace(node=node) if node else None
 
 
 @dataclass(frozen=True)
@@ -136,9 +100,10 @@ class Finder:
         """Each statement, with the answers that it binds."""
         catalog = self._catalog
         listed = [(statement, self._bound_names(statement)) for statement in statements(document)]
-        users = [catalog.parts_of[name] for _, names in listed for name in names]
-        sole_parts = [parts[0] for parts in users if len(parts) == 1]
-        position = 0
+        # Names that only one part uses show which part the file has reached at each point.
+        parts_of_names = [catalog.parts_of[name] for _, names in listed for name in names]
+        sole_parts = [parts[0] for parts in parts_of_names if len(parts) == 1]
+        position = 0  # in sole_parts
         defined_for: dict[str, set[str]] = defaultdict(set)
         for statement, names in listed:
             keys: dict[AnswerKey, Kind] = {}
@@ -252,33 +217,3 @@ def _bind(findings: Findings, key: AnswerKey, new: Definition, statement: Statem
         findings.answers[key] = replace(new, replaced=replace(old, replaced=None))
     else:
         findings.answers[key] = replace(new, replaced=old.replaced)
-
-
-def statements(document: Document) -> Iterator[Statement]:
-    """The file's top-level statements in order, with those inside an `if`, a `try` or the like."""
-    for cell in document.cells:
-        found = [Statement(cell, loss) for loss in cell.losses]
-        pending = [Statement(cell, node) for node in cell.tree.body]
-        while pending:
-            statement = pending.pop()
-            found.append(statement)
-            node = statement.node
-            if not isinstance(node, ast.If | ast.Try | ast.With | ast.For | ast.While):
-                continue
-            is_guard = isinstance(node, ast.If) and "__name__" in names_in(node.test, ast.Load)
-            is_guarded = statement.is_guarded or (is_guard and not document.is_notebook)
-            pending += [Statement(cell, inner, is_guarded) for inner in node.body]
-            others = [*getattr(node, "orelse", []), *getattr(node, "finalbody", [])]
-            others += [inner for handler in getattr(node, "handlers", []) for inner in handler.body]
-            pending += [Statement(cell, inner, statement.is_guarded) for inner in others]
-        yield from sorted(found, key=_run_order)
-
-
-def _run_order(statement: Statement) -> tuple[int, int]:
-    return statement.node.lineno, getattr(statement.node, "col_offset", 0)
-
-
-def names_in(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
-    """The names that some code reads (`ast.Load`) or binds (`ast.Store`)."""
-    names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, context)}

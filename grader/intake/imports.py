@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Iterable, Iterator
 
-from grader.intake.definitions import names_in, statements
 from grader.intake.documents import Document
 from grader.intake.paths import LIBRARIES
+from grader.intake.statements import names_in, statements
 from grader.protocol.program import Cell
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from grader.course.config import EVERYTHING
 from grader.course.part import EXERCISES, SOLUTIONS
 from grader.intake.choice import Choice
-from grader.intake.definitions import Statement
 from grader.intake.misplaced import find_misplaced
 from grader.intake.paths import count_backup_words
 from grader.intake.repair import Loss
+from grader.intake.statements import Statement
 from grader.intake.submission import ParsedSubmission
 
 MAX_NOTES_OF_A_KIND = 10
