@@ -17,6 +17,7 @@ from . import talk_files
 from .answers import Answers, function, needs
 from .command import new_parser, positive, run_on
 from .talk_files import END, START, Pretrained
+from .tree import unattended
 
 PARTS = [
     "part9_attention",
@@ -58,7 +59,8 @@ def run(answers: Answers, options: argparse.Namespace) -> None:
     size = len(prompt.encode(errors="replace"))
     if size > LONGEST_PROMPT:
         raise BadInput(f"The prompt has {size:,} bytes, and the limit is {LONGEST_PROMPT:,}.")
-    rehearse(answers)
+    with unattended():
+        rehearse(answers)
     files = talk_files.files_in(options.model.expanduser()) if options.model else talk_files.fetch()
     pretrained = talk_files.read(files)
     tokenizer = build_tokenizer(answers, pretrained)

@@ -7,8 +7,13 @@ from typing import Literal, TypeVar
 
 import regex
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from huggingface_hub import (
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    try_to_load_from_cache,
+)
+from huggingface_hub.errors import HfHubHTTPError
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, PositiveInt, ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file
@@ -95,15 +100,19 @@ def fetch() -> dict[str, Path]:
         return {name: Path(str(path)) for name, path in cached.items()}
     print(f"Fetching {MODEL} from Hugging Face: {MEGABYTES} MB, once.", file=sys.stderr)
     instead = "Try again later, or give a folder that holds the model: make talk MODEL=FOLDER"
+    # Both steps catch any error, since each version of the hub raises those of its HTTP library.
     try:
-        return {name: Path(hf_hub_download(MODEL, name)) for name in FILES}
-    except LocalEntryNotFoundError:
-        raise BadInput(f"No network: Hugging Face cannot be reached. {instead}") from None
+        get_hf_file_metadata(hf_hub_url(MODEL, CONFIG))  # fails at once, where a download retries
     except HfHubHTTPError as error:
         status = error.response.status_code
         raise BadInput(f"Hugging Face refused the download (status {status}). {instead}") from None
-    except Exception as error:  # a dropped connection raises the errors of the hub's HTTP library
-        raise BadInput(f"The download broke off: {error}. {instead}") from None
+    except Exception:
+        raise BadInput(f"No network: Hugging Face cannot be reached. {instead}") from None
+    try:
+        return {name: Path(hf_hub_download(MODEL, name)) for name in FILES}
+    except Exception as error:
+        reason = " ".join(str(error).split()).removesuffix(".")
+        raise BadInput(f"The download broke off: {reason}. {instead}") from None
 
 
 def files_in(folder: Path) -> dict[str, Path]:
