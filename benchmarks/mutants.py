@@ -2,7 +2,7 @@
 
     python -m benchmarks.mutants [PART ...]
 
-Every mutant must lose points, or be listed in same_behaviour.toml with the reason why it is right.
+Every mutant must lose points, or be listed in same_behaviour/ with the reason why it is right.
 """
 
 import ast
@@ -16,7 +16,7 @@ from pathlib import Path
 
 from grader.course.bank import course_program
 from grader.course.config import Course, load_course
-from grader.course.lessons import answers, solution, solutions
+from grader.course.lessons import marked_regions, solution
 from grader.files import read_toml
 from grader.running.judge import Judge
 from grader.running.launcher import Launcher, open_launcher
@@ -85,7 +85,7 @@ def variants(node: ast.AST) -> Iterator[ast.AST]:
         case ast.Call():
             yield from swaps("args")
             for dropped in node.keywords:
-                yield changed(keywords=[each for each in node.keywords if each is not dropped])
+                yield changed(keywords=[kept for kept in node.keywords if kept is not dropped])
         case ast.Tuple():
             yield from swaps("elts")
         case ast.Dict():
@@ -104,11 +104,11 @@ class _Replace(ast.NodeTransformer):
 
 def mutants(course: Course, part: str) -> Iterator[Mutant]:
     source = solution(course, part)
-    tree, regions = ast.parse(source), answers(course, part)
+    tree, regions = ast.parse(source), marked_regions(course, part)
     seen = {ast.unparse(tree)}
     for position, node in enumerate(ast.walk(tree)):
         line = getattr(node, "lineno", 0)
-        for region in (each for each in regions if each.first < line < each.last):
+        for region in (found for found in regions if found.first < line < found.last):
             for variant in variants(node):
                 fresh = ast.parse(source)
                 text = ast.unparse(_Replace(position, variant, fresh).visit(fresh))
@@ -121,22 +121,24 @@ def mutants(course: Course, part: str) -> Iterator[Mutant]:
 
 def survives(judge: Judge, launcher: Launcher, mutant: Mutant) -> bool:
     course, todo = judge.course, judge.course.todo(mutant.todo)
-    program = course_program(course, solutions(course) | {todo.part: mutant.source}, {})
-    result = judge.grade(
-        "", RemoteWorker(launcher, course.limits, program), hidden=True, todos=[todo]
-    )
-    return result.score == result.max_score
+    parts = {todo.part, *(base.part for base in course.bases(todo))}
+    sources = {part: solution(course, part) for part in parts} | {todo.part: mutant.source}
+    program = course_program(course, sources, {})
+    worker = RemoteWorker(launcher, course.limits, program)
+    # Most mutants fail a public check, which spares them the hidden ones.
+    return all(judge.run_checks(worker, [todo], hidden)[todo.id].passed for hidden in (False, True))
 
 
 def main() -> int:
     course = load_course()
-    listed = read_toml(Path(__file__).with_name("same_behaviour.toml"))["group"]
+    files = Path(__file__).with_name("same_behaviour").glob("*.toml")
+    listed = [group for path in files for group in read_toml(path)["group"]]
     explained = {(group["todo"], change) for group in listed for change in group["changes"]}
-    everyone = [each for part in sys.argv[1:] or course.parts for each in mutants(course, part)]
+    everyone = [mutant for part in sys.argv[1:] or course.parts for mutant in mutants(course, part)]
     with open_launcher(course) as launcher:
         verdicts = dict(run_tasks(course, launcher, survives, everyone))
-    survivors = [each for index, each in enumerate(everyone) if verdicts[index] is not False]
-    unexplained = [each for each in survivors if (each.todo, each.change) not in explained]
+    survivors = [mutant for index, mutant in enumerate(everyone) if verdicts[index] is not False]
+    unexplained = [mutant for mutant in survivors if (mutant.todo, mutant.change) not in explained]
     for mutant in unexplained:
         print(f"Not caught: {mutant.todo}  {mutant.change}")
     print(

@@ -1,4 +1,4 @@
-"""The three kinds of error: the user's input, one student's files, and the grader's own."""
+"""The kinds of error: the user's input, one student's files, the grader's own, the machine's."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,3 +26,7 @@ class Unreadable(Exception):
 
 class GraderFault(Exception):
     """The grader itself has failed, which must never be scored as a wrong answer."""
+
+
+class MachineFault(GraderFault):
+    """A process was killed from outside, or a disk is full. The same work may succeed next time."""

@@ -8,12 +8,27 @@ from grader.checks.mismatch import Clue, Mismatch
 __all__ = ["Clue", "Mismatch", "check", "expect"]
 
 
-def check(todo: str, *, basic: bool = False, weight: float = 1) -> pytest.MarkDecorator:
+def check(
+    todo: str,
+    *,
+    basic: bool = False,
+    weight: float = 1,
+    also_hidden: bool = False,
+    changes_arguments: bool = False,
+) -> pytest.MarkDecorator:
     """Mark a test as a check of one TODO.
 
     The first line of its docstring is the title that students read; any more is advice.
-    A `basic` check is about shapes and ordinary values. The others (dtype, gradients, rules, edge
-    cases) earn points only once every basic check passes, and they also fail when an argument
-    is changed.
+
+    basic: it is about shapes and ordinary values. The other checks (dtype, gradients, rules, edge
+        cases) earn points only once every basic one passes, and fail when an argument is changed.
+    also_hidden: this public check runs a second time as a hidden one, on inputs from the seed.
+    changes_arguments: the answer changes its arguments on purpose, and the check sees that.
     """
-    return pytest.mark.todo(todo, basic=basic, weight=weight)
+    return pytest.mark.todo(
+        todo,
+        basic=basic,
+        weight=weight,
+        also_hidden=also_hidden,
+        changes_arguments=changes_arguments,
+    )

@@ -1,8 +1,11 @@
 """A failed check, as data."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+
+MAX_SKETCHED_VALUES = 100_000
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,17 @@ class Mismatch(AssertionError):
         self.clue = clue or Clue(message)
         self.mistake = mistake
         self.place = place
+        self.actual: Any = None
+
+    def about(self, actual: Any) -> "Mismatch":
+        """Say which value was wrong, so that the call that gave it can be shown."""
+        self.actual = actual
+        return self
 
 
 def sketch(kind: str, values: np.ndarray) -> Clue:
     """Four fixed projections of an array: enough to know it again, too few to rebuild it."""
-    flat = np.arcsinh(np.nan_to_num(values.ravel(), nan=7.0, posinf=9.0, neginf=-9.0))
+    first = values.ravel()[:MAX_SKETCHED_VALUES]
+    flat = np.arcsinh(np.nan_to_num(first, nan=7.0, posinf=9.0, neginf=-9.0))
     weights = np.sin(np.outer([1.1, 2.3, 3.7, 5.9], np.arange(1, flat.size + 1) ** 1.5))
     return Clue(kind, tuple((weights @ flat).tolist()), 1e-3 * float(np.linalg.norm(flat)))

@@ -41,14 +41,17 @@ def verify(parts: tuple[str, ...], course_folder: Path | None) -> None:
     if unknown := [part for part in parts if part not in course.parts]:
         raise BadInput(f"there is no part {unknown[0]}; choose from {', '.join(course.parts)}")
 
-    from grader.authoring.verify import verify as find_flaws
+    from grader.authoring.verify import verify as find_problems
 
-    flaws, bank = find_flaws(course, list(parts) or course.parts)
-    for flaw in flaws:
-        say(shown(flaw.path) + (f":{flaw.line}" if flaw.line else ""), "red")
-        say(f"{flaw.rule[0].upper()}{flaw.rule[1:].rstrip('.')}.\nFix: {flaw.fix}.", indent=2)
-    if flaws:
-        say(f"\nNot sound: {len(flaws)} to mend.", "bold")
+    problems, bank = find_problems(course, list(parts) or course.parts)
+    for problem in problems:
+        say(shown(problem.path) + (f":{problem.line}" if problem.line else ""), "red")
+        say(
+            f"{problem.rule[0].upper()}{problem.rule[1:].rstrip('.')}.\nFix: {problem.fix}.",
+            indent=2,
+        )
+    if problems:
+        say(f"\nNot sound: {len(problems)} to mend.", "bold")
         raise SystemExit(1)
     right = sum(answer.is_right for answer in bank)
     say("Sound: the solutions get full marks, and the stubs none.", "green")

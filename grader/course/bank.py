@@ -1,30 +1,28 @@
 """The bank of known answers in tests/bank/: right ones, and named mistakes with their advice.
 
-A part's file is a list of cells. Each cell's code is run after the part's solution, so it only
-has to redefine what differs:
+A part's file is a list of cells. Each cell's code runs after the part's solution, so it only has
+to redefine what differs. docs/authors.md shows the three forms of a cell:
 
-    # %% 1.1 mistake bare-reshape
-    # The advice, in a sentence or two.
-    def flatten_native(x): ...
-
-A cell can instead give an edit of an earlier right answer, so that its mistake stands out:
-
-    # %% 7.1 mistake sum-for-mean from plain
-    # The advice.
-    # - centre = x.mean()
-    # + centre = x.sum()
+    # %% 1.1 mistake bare-reshape                   whole definitions
+    # %% 9.3 mistake no-scale from reference        an edit, of the reference or of an earlier cell
+    # %% 10.1 mistake no-eps in RMSNorm             methods, which replace those of that class
 """
 
+import ast
 import re
+import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
 from grader.course.config import Course
-from grader.course.lessons import solutions
+from grader.course.lessons import BEGIN, END, definitions, solution
+from grader.course.part import BANK
 from grader.errors import BadInput
 from grader.files import read_text
 from grader.protocol.program import Cell, Module, Program
+from grader.protocol.stubs import DefinitionNode
 
 # Recognised for every TODO by the comparisons themselves. A cell that uses one needs no advice.
 GENERAL_MISTAKES = {
@@ -50,8 +48,13 @@ GENERAL_MISTAKES = {
     "in your result with the docstring's.",
 }
 
-_HEADER = re.compile(r"# %% (\S+) (right|mistake) ([a-z0-9-]+)(?: from ([a-z0-9-]+))?")
-_EDIT = re.compile(r"((?:^# - .*\n)+)((?:^# \+ .*\n)*)", re.MULTILINE)
+REFERENCE = "reference"
+
+_HEADER = re.compile(
+    r"# %% (?P<todo>\S+) (?P<verdict>right|mistake) (?P<name>[a-z0-9-]+)"
+    r"(?: from (?P<base>[a-z0-9-]+)| in (?P<cls>\w+))?"
+)
+_EDIT = re.compile(r"((?:^# - .*\n)+)((?:^# \+(?: .*)?\n)*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -64,64 +67,114 @@ class KnownAnswer:
     path: Path
     line: int
 
-    def program(self, course: Course) -> Program:
-        """The solutions, with this answer in place of the reference one."""
-        extra = Cell(f"tests/bank/{self.path.name}", "\n" * self.line + self.code)
-        return course_program(course, solutions(course), {course.todo(self.todo).part: extra})
+    def program(self, course: Course, others: Iterable[str] = ()) -> Program:
+        """The solutions of its assignment and of the `others`, with this answer in its place."""
+        part = course.todo(self.todo).part
+        together = [found.parts for found in course.assignments.values() if part in found.parts]
+        parts = dict.fromkeys([*(name for names in together for name in names), *others])
+        extra = Cell(f"{BANK}/{self.path.name}", "\n" * self.line + self.code)
+        return course_program(
+            course, {name: solution(course, name) for name in parts}, {part: extra}
+        )
 
 
 def course_program(course: Course, sources: dict[str, str], extra: dict[str, Cell]) -> Program:
     """A program made of one source for each part, some with a further cell to run after it."""
-    modules = {
-        part: Module(part, (Cell(f"{part}.py", source), *([extra[part]] if part in extra else [])))
-        for part, source in sources.items()
-    }
-    homes = {key.top_level: key.part for todo in course.todos for key in todo.answers}
-    return Program(modules, homes, {part: part for part in sources})
+    modules = {}
+    for part, source in sources.items():
+        cells = [Cell(f"{part}.py", source)]
+        if part in extra:
+            cells.append(extra[part])
+        modules[part] = Module(part, tuple(cells))
+    keys = [key.top_level for todo in course.todos for key in todo.answers if key.part in sources]
+    return Program(modules, {key: key.part for key in keys}, {part: part for part in sources})
 
 
-def bank_path(course: Course, part: str) -> Path:
-    return course.root / "tests" / "bank" / f"{part}.py"
+def load_bank(course: Course, parts: Iterable[str] | None = None) -> list[KnownAnswer]:
+    """The known answers of these parts; by default, of all."""
+    paths = [course.part(name).bank_path for name in parts or course.parts]
+    return [answer for path in paths if path.exists() for answer in _read(course, path)]
 
 
-def load_bank(course: Course) -> list[KnownAnswer]:
-    paths = [bank_path(course, part) for part in course.parts]
-    return [answer for path in paths if path.exists() for answer in _read(path)]
+def reference_code(course: Course, todo_id: str) -> str:
+    """The functions or classes that hold the TODO's reference answer, without the markers."""
+    todo = course.whole.todo(todo_id)
+    source = solution(course, todo.part)
+    defined, lines = definitions(source), source.split("\n")
+    names = dict.fromkeys(key.top_level.name for key in todo.answers)
+    blocks = [lines[_lines_of(defined[name])] for name in names]
+    kept = [[line for line in block if line.strip() not in (BEGIN, END)] for block in blocks]
+    return "\n\n\n".join("\n".join(block) for block in kept)
 
 
-def _read(path: Path) -> list[KnownAnswer]:
+def _read(course: Course, path: Path) -> list[KnownAnswer]:
     lines = read_text(path).split("\n")
     starts = [index for index, line in enumerate(lines) if line.startswith("# %%")]
     answers: list[KnownAnswer] = []
     for start, end in zip(starts, [*starts[1:], len(lines)], strict=False):
+        where = f"{path}:{start + 1}"
         if not (header := _HEADER.fullmatch(lines[start].rstrip())):
             form = "`# %% TODO right NAME` or `# %% TODO mistake NAME`"
-            raise BadInput(f"{path}:{start + 1}: a known answer needs a header; write {form}")
-        todo, verdict, name, base = header.groups()
-        earlier = {each.name: each for each in reversed(answers) if each.todo == todo}
-        body = lines[start + 1 : end]
-        comment = takewhile(lambda line: line.startswith("#") and line[:4] != "# - ", body)
+            raise BadInput(f"{where}: a known answer needs a header; write {form}")
+        todo, name, body = header["todo"], header["name"], lines[start + 1 : end]
+        earlier = {answer.name: answer for answer in reversed(answers) if answer.todo == todo}
+        comment = takewhile(lambda line: line.startswith("#") and not line.startswith("# - "), body)
         advice = " ".join(line[1:].strip() for line in comment)
         if not advice and name in earlier:  # another spelling of a mistake shares its advice
             advice = earlier[name].advice
         code = "\n".join(body)
-        if base:
-            code = _edited(earlier.get(base), code + "\n", f"{path}:{start + 1}")
-        answers.append(KnownAnswer(todo, name, verdict == "right", advice, code, path, start + 1))
+        if header["base"] in earlier:
+            code = _edited(earlier[header["base"]].code, code, header["base"], where)
+        elif header["base"] == REFERENCE:
+            code = _edited(reference_code(course, todo), code, "the reference", where)
+        elif header["base"]:
+            raise BadInput(
+                f"{where}: `from` needs an earlier answer to edit; name one, or `reference`"
+            )
+        elif header["cls"]:
+            code = _with_methods(reference_code(course, todo), header["cls"], code, where)
+        is_right = header["verdict"] == "right"
+        answers.append(KnownAnswer(todo, name, is_right, advice, code, path, start + 1))
     return answers
 
 
-def _edited(base: KnownAnswer | None, edits: str, where: str) -> str:
+def _edited(original: str, edits: str, original_name: str, where: str) -> str:
     """Each run of `# -` lines is replaced by the `# +` lines after it, at the same indentation."""
-    if base is None or not _EDIT.search(edits):
-        raise BadInput(f"{where}: `from` needs an earlier answer to edit; name one, and add `# - `")
-    code = base.code.split("\n")
-    for removed, added in _EDIT.findall(edits):
+    lines = original.split("\n")
+    if not (pairs := _EDIT.findall(edits + "\n")):
+        raise BadInput(f"{where}: `from` needs lines to take out; add `# - ` lines")
+    for removed, added in pairs:
         old = [line[4:].strip() for line in removed.splitlines()]
-        stripped = [line.strip() for line in code]
-        found = [i for i in range(len(code)) if stripped[i : i + len(old)] == old]
+        stripped = [line.strip() for line in lines]
+        found = [i for i in range(len(lines)) if stripped[i : i + len(old)] == old]
         if len(found) != 1:
-            raise BadInput(f"{where}: `{old[0]}` must be in {base.name} exactly once; correct it")
-        margin = code[found[0]].removesuffix(code[found[0]].lstrip())
-        code[found[0] : found[0] + len(old)] = [margin + line[4:] for line in added.splitlines()]
-    return "\n".join(code)
+            raise BadInput(
+                f"{where}: `{old[0]}` must be in {original_name} exactly once; correct it"
+            )
+        margin = lines[found[0]].removesuffix(lines[found[0]].lstrip())
+        lines[found[0] : found[0] + len(old)] = [margin + line[4:] for line in added.splitlines()]
+    return "\n".join(lines)
+
+
+def _with_methods(reference: str, class_name: str, cell: str, where: str) -> str:
+    """The reference, with the cell's functions as methods of this class."""
+    if not isinstance(definitions(reference).get(class_name), ast.ClassDef):
+        raise BadInput(f"{where}: {class_name} is no class of this TODO; correct the name")
+    try:
+        methods = definitions(cell)
+    except SyntaxError as error:
+        raise BadInput(f"{where}: this known answer is not valid Python: {error.msg}") from None
+    for name, method in methods.items():
+        defined, lines = definitions(reference), reference.split("\n")
+        code = "\n".join(cell.split("\n")[_lines_of(method)])
+        end_of_class = _lines_of(defined[class_name]).stop
+        replaced = defined.get(f"{class_name}.{name}")
+        place = _lines_of(replaced) if replaced else slice(end_of_class, end_of_class)
+        lines[place] = textwrap.indent(code, "    ").split("\n")
+        reference = "\n".join(lines)
+    return reference
+
+
+def _lines_of(node: DefinitionNode) -> slice:
+    first = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)])
+    return slice(first - 1, node.end_lineno)

@@ -1,7 +1,7 @@
 """The lessons of a course, and the stubs that are left when their answers are taken out."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -54,8 +54,13 @@ def stub(course: Course, part: str) -> str:
     """The file that a student starts from."""
     if course.is_handout:
         return read_text(course.part(part).handout_stub_path)
-    path = course.part(part).solution_path
-    return _without_answers(path, read_text(path), _todos_of(course, part))
+    return solved_only(course, part, ())
+
+
+def solved_only(course: Course, part: str, solved: Iterable[Todo]) -> str:
+    """The lesson with the answers of these TODOs, and stubs in place of the others."""
+    path, kept = course.part(part).solution_path, frozenset(todo.id for todo in solved)
+    return _without_answers(path, read_text(path), _todos_of(course, part), kept)
 
 
 def stub_lines(todo: Todo) -> list[str]:
@@ -96,10 +101,12 @@ def _stub_definitions(source: str) -> dict[str, StubDefinition]:
 
 
 @lru_cache(maxsize=256)
-def _without_answers(path: Path, source: str, todos: tuple[Todo, ...]) -> str:
+def _without_answers(path: Path, source: str, todos: tuple[Todo, ...], kept: frozenset[str]) -> str:
     todo_by_id = {todo.id: todo for todo in todos}
     lines = source.split("\n")
     for region in reversed(_marked_regions(path, source, todos)):
+        if region.todo in kept:
+            continue
         indent = lines[region.first - 1].partition("#")[0]
         replacement = [indent + line for line in stub_lines(todo_by_id[region.todo])]
         lines[region.first - 1 : region.last] = replacement

@@ -1,1 +1,9 @@
-"""What a judge and a worker agree on: the program, the messages, and how values are written."""
+"""What a judge and a worker agree on. Only plain data crosses between them.
+
+Bytes:    `wire` frames the typed `messages`. The first one carries the student's `program`.
+Values:   `values` writes what cannot change. The rest is `shared`: each side has a copy, and the
+          copies are brought in step with every message. The kinds are `containers`, `arrays`,
+          `generators` and `objects`.
+Calls:    each side has an `endpoint`, which makes and serves calls. It carries `gradients` and
+          `exceptions` across.
+"""

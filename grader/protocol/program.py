@@ -51,6 +51,11 @@ class Program:
     warnings: tuple[str, ...] = ()  # for the student
     flags: tuple[str, ...] = ()  # for the instructor
     code: dict[AnswerKey, str] = field(default_factory=dict)  # each answer as it was written
+    # Reference answers that run in place of the student's. No student reads what then comes out.
+    stand_ins: "Program | None" = None
+
+    def code_of(self, answers: list[AnswerKey]) -> str:
+        return "\n\n".join(self.code[key] for key in answers if key in self.code)
 
 
 def place(label: str, line: int) -> str:

@@ -1,23 +1,19 @@
 """Grade many submissions, keeping each result as it comes so that none is computed twice."""
 
-import hashlib
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from pydantic import ValidationError
+from typing import TYPE_CHECKING, Literal
 
 from grader.course.config import Course
 from grader.course.lessons import stub_forms
 from grader.errors import BadInput, Unreadable
-from grader.files import write_atomically
-from grader.intake import digest, read_program
+from grader.intake import read_snapshot, take_snapshot
 from grader.results import Isolation, Submission
+from grader.running.fingerprint import course_fingerprint, course_stamp
 from grader.running.launcher import Launcher, open_launcher
+from grader.running.result_store import ResultStore
 
 if TYPE_CHECKING:
     from grader.running.judge import Judge
@@ -45,91 +41,73 @@ def grade_all(
     secrets: Sequence[Path] = (),
     require_sandbox: bool = False,
     on_result: Callable[[Submission], None] = lambda submission: None,
+    reuse: bool = True,
+    keep_others: bool = False,
 ) -> Batch:
-    """Results are in the order of `jobs`. No worker can read `secrets`, even inside a library."""
+    """Results are in the order of `jobs`. No worker can read `secrets`, even inside a library.
+
+    Afterwards `store` holds only these results, unless `keep_others` is set.
+    """
+    course = course.select(None)
     stub_forms(course)  # a broken lesson is reported before anything slow starts
+    stamp, fingerprint = course_stamp(course), course_fingerprint(course)
+    results: dict[int, Submission] = {}
     with open_launcher(course, secrets) as launcher:
-        # Imported only now, so that the nursery imports torch at the same time as we do.
-        from grader.running.pool import Failure, run_tasks
+        # Imported only now, so that the fork server imports torch at the same time as we do.
+        from grader.running.pool import TaskFailed, run_tasks
         from grader.running.workers import isolation_of
 
         isolation = isolation_of(launcher, course.limits)
         if require_sandbox and isolation != "sandbox":
             raise BadInput("the sandbox needs Linux with Landlock and seccomp; nothing was graded")
-        kept = _Store(store, f"{_fingerprint(course)} {isolation}")
-        keys = [kept.key(job) for job in jobs]
-        results = {i: found for i, job in enumerate(jobs) if (found := kept.read(keys[i], job))}
-        for result in results.values():
-            on_result(result)
+        stored = ResultStore(store, f"{fingerprint} {isolation}")
+        for index, job in enumerate(jobs):
+            if reuse and (found := _stored_result(stored, job)):
+                results[index] = found
+                on_result(found)
         fresh = [index for index in range(len(jobs)) if index not in results]
         tasks = [jobs[index] for index in fresh]
         with closing(run_tasks(course, launcher, _grade, tasks, processes)) as finished:
-            for position, outcome in finished:
-                index = fresh[position]
-                if isinstance(outcome, Failure):
-                    outcome = _ungraded(course, jobs[index], "grader_error", outcome.reason)
-                kept.write(keys[index], outcome)
-                results[index] = outcome
-                on_result(outcome)
-    kept.drop_all_but(keys)
+            for position, result in finished:
+                if course_stamp(course) != stamp:
+                    raise BadInput("a file of the course was saved during the run; grade again")
+                if isinstance(result, TaskFailed):
+                    result = _ungraded(course, tasks[position], "grader_error", result.reason)
+                stored.write(result)
+                results[fresh[position]] = result
+                on_result(result)
+    if not keep_others:
+        stored.keep_only(result.digest for result in results.values())
     return Batch(isolation, [results[index] for index in range(len(jobs))], len(jobs) - len(fresh))
 
 
+def _stored_result(stored: ResultStore, job: Job) -> Submission | None:
+    if stored.is_empty():
+        return None
+    try:
+        found = stored.read(take_snapshot(job.sources).digest)
+    except (Unreadable, OSError):  # grading it will say what is wrong
+        return None
+    return found and found.model_copy(update={"student": job.student})
+
+
 def _grade(judge: "Judge", launcher: Launcher, job: Job) -> Submission:
+    """The result carries the digest of the very bytes that were graded."""
     from grader.running.workers import RemoteWorker
 
-    course = judge.course
+    course, digest = judge.course, ""
     try:
-        program = read_program(job.sources, course)
+        snapshot = take_snapshot(job.sources)
+        digest = snapshot.digest
+        worker = RemoteWorker(launcher, course.limits, read_snapshot(snapshot, course))
+        result = judge.grade(job.student, worker, hidden=True)
     except Unreadable as error:
-        return _ungraded(course, job, "unreadable", str(error))
-    return judge.grade(job.student, RemoteWorker(launcher, course.limits, program), hidden=True)
+        result = _ungraded(course, job, "unreadable", str(error))
+    result.digest = digest
+    return result
 
 
-def _ungraded(course: Course, job: Job, status: str, reason: str) -> Submission:
-    fields = {"student": job.student, "status": status, "reason": reason}
-    return Submission.model_validate(fields | {"max_score": course.points})
-
-
-def _fingerprint(course: Course) -> str:
-    """A hash of everything besides the work itself that a result depends on."""
-    versions = [sys.version, *map(version, ("torch", "numpy", "einops"))]
-    state = hashlib.sha256(f"{course.model_dump_json(exclude={'root'})} {versions}".encode())
-    folders = [course.root / "tests" / name for name in ("public", "hidden", "bank")]
-    for folder in [*folders, course.root / "solutions", Path(__file__).parents[1]]:
-        for path in sorted(folder.rglob("*")):
-            if path.is_file() and "__pycache__" not in path.parts:
-                state.update(f"{path.relative_to(folder)}\0".encode() + path.read_bytes())
-    return state.hexdigest()
-
-
-@dataclass(frozen=True)
-class _Store:
-    """Results on disk, each under a hash of all that produced it."""
-
-    folder: Path | None
-    conditions: str
-
-    def key(self, job: Job) -> str:
-        return hashlib.sha256(f"{self.conditions} {digest(job.sources)}".encode()).hexdigest()
-
-    def read(self, key: str, job: Job) -> Submission | None:
-        if self.folder is None:
-            return None
-        try:
-            found = Submission.model_validate_json((self.folder / f"{key}.json").read_bytes())
-        except (OSError, ValidationError):
-            return None
-        return found.model_copy(update={"student": job.student})
-
-    def write(self, key: str, result: Submission) -> None:
-        if self.folder and result.status == "graded":  # anything else is worth another try
-            write_atomically(
-                self.folder / f"{key}.json", result.model_dump_json(exclude_defaults=True)
-            )
-
-    def drop_all_but(self, keys: Sequence[str]) -> None:
-        wanted = {f"{key}.json" for key in keys}
-        for path in self.folder.glob("*.json*") if self.folder else ():
-            if path.name not in wanted:
-                path.unlink()
+def _ungraded(
+    course: Course, job: Job, status: Literal["unreadable", "grader_error"], reason: str
+) -> Submission:
+    return Submission(student=job.student, status=status, reason=reason, max_score=course.points)

@@ -1,87 +1,79 @@
 """The judge's end of one worker process. It watches the worker's limits while it waits."""
 
-import hashlib
+import shutil
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import NoReturn
 
 import psutil
 
 from grader.course.config import Limits
-from grader.protocol import wire
-from grader.results import Isolation
+from grader.errors import MachineFault
+from grader.protocol import messages, wire
+from grader.protocol.messages import Greeting
 from grader.running.faults import Faulted
-from grader.running.launcher import STARTUP_SECONDS, Launcher
-from grader.worker.scratch import is_overfull
+from grader.running.time_limits import TimeLimits
+from grader.sandbox.launcher import STARTUP_SECONDS, Launcher
+from grader.sandbox.linux import KILL_SIGNALS
+from grader.sandbox.scratch import size_of
 
 TICK_SECONDS = 0.05
 MAX_THREADS = 256
 # Memory that using the libraries makes resident. Allowing for it lets Linux's own limit act first.
 LIBRARY_PAGES_MB = 64
-
-# Told the seconds of CPU time, of waiting and of the clock since it was last told; may raise.
-Meter = Callable[[float, float, float], None]
-
-
-class Ended(Exception):
-    """The worker closed its channel, which usually means that it died."""
-
-
-def read_message(raw: bytes) -> dict[str, Any]:
-    """A worker's message, with a `digest` of its bytes by which an equal one is known."""
-    with suppress(wire.WireError):
-        if isinstance(message := wire.decode(raw), dict):
-            return message | {"digest": hashlib.sha256(raw).digest()}
-    raise Faulted("protocol")
+DYING_SECONDS = 2
 
 
 class Connection:
-    def __init__(self, launcher: Launcher, limits: Limits, meter: Meter) -> None:
-        self.launcher, self.limits, self.meter = launcher, limits, meter
+    """Its methods raise Faulted for what student code has done, and MachineFault for the rest."""
+
+    def __init__(self, launcher: Launcher, limits: Limits, time_limits: TimeLimits) -> None:
+        self.launcher, self.limits, self.time_limits = launcher, limits, time_limits
         self.channel, self.scratch = launcher.start()
+        self.exit_status: int | None = None
         self.buffer = bytearray()
-        self.channel.settimeout(STARTUP_SECONDS)
-        # The greeting can be believed: the worker has no student code yet.
-        while (greeting := self._take_message()) is None:
-            if not (chunk := self.channel.recv(4096)):
-                raise RuntimeError("a worker ended before it had started")
-            self.buffer += chunk
-        self.isolation: Isolation = greeting["isolation"]
-        self.process = psutil.Process(greeting["pid"])
-        self.base_memory = self.process.memory_info().rss
-        self.settled: tuple[int, int] | None = None
-        self.cpu_seconds = 0.0
-        self.last_tick = time.monotonic()
+        try:
+            greeting = self._read_greeting()
+            self.process = psutil.Process(greeting.pid)
+            self.base_memory = self.process.memory_info().rss
+            self.cpu_seconds = sum(self.process.cpu_times()[:2])
+        except (OSError, psutil.Error):
+            self.close()
+            raise MachineFault("a worker ended before it had started") from None
+        self.isolation = greeting.isolation
+        self.base_scratch = size_of(self.scratch)  # the course's data
+        self.settled: tuple[int, int] | None = None  # threads and memory, once loaded
+        self.unmetered_seconds = 0.0
         self.channel.settimeout(TICK_SECONDS)
 
     def send(self, message: bytes) -> None:
-        self.last_tick = time.monotonic()
         unsent = memoryview(message)
         while unsent:
+            began = time.monotonic()
             try:
                 unsent = unsent[self.channel.send(unsent) :]
             except TimeoutError:
-                pass
+                self._meter(began, has_timed_out=True)
             except OSError:
-                raise Ended from None
-            self._tick()
+                self._explain_the_end()
 
-    def receive(self) -> dict[str, Any]:
+    def receive(self) -> bytes:
         while (message := self._take_message()) is None:
+            began = time.monotonic()
             try:
                 chunk = self.channel.recv(2**18)
             except TimeoutError:
-                chunk = None
+                self._meter(began, has_timed_out=True)
+                continue
             except OSError:
-                raise Ended from None
-            if chunk == b"":
-                raise Ended
-            self.buffer += chunk or b""
-            self._tick()
+                chunk = b""
+            if not chunk:
+                self._explain_the_end()
+            self.buffer += chunk
+            self._meter(began, has_timed_out=False)
         return message
 
-    def is_burdened(self) -> bool:
+    def has_leaked(self) -> bool:
         """Whether, since this was first asked, calls have left threads or much memory behind."""
         try:
             threads, memory = self.process.num_threads(), self.process.memory_info().rss
@@ -92,20 +84,32 @@ class Connection:
         return threads > self.settled[0] or growth > self.limits.memory_mb / 4
 
     def check_scratch(self) -> None:
-        if is_overfull(self.scratch, self.limits.scratch_mb * 2**20):
+        if size_of(self.scratch) - self.base_scratch >= self.limits.scratch_mb * 2**20:
             raise Faulted("disk")
 
-    def close(self, has_ended: bool = False) -> int:
-        """End the worker and give its exit status."""
-        deadline = time.monotonic() + 1
-        with suppress(psutil.Error):  # let it finish dying, or our own kill would be its status
-            while has_ended and time.monotonic() < deadline and self.process.status() != "zombie":
-                time.sleep(0.002)
-        status = self.launcher.stop()
-        self.channel.close()
-        return status
+    def check_disk(self) -> None:
+        if shutil.disk_usage(self.scratch).free < self.limits.scratch_mb * 2**20:
+            raise MachineFault(f"the disk of {self.scratch.parent} is full")
 
-    def _take_message(self) -> dict[str, Any] | None:
+    def close(self) -> int:
+        """End the worker and give its exit status."""
+        if self.exit_status is None:
+            self.exit_status = 0
+            with self.channel:
+                self.exit_status = self.launcher.stop()
+        return self.exit_status
+
+    def _read_greeting(self) -> Greeting:
+        self.channel.settimeout(STARTUP_SECONDS)
+        while (raw := self._take_message()) is None:
+            if not (chunk := self.channel.recv(4096)):
+                raise ConnectionError
+            self.buffer += chunk
+        greeting = messages.read(raw)
+        assert isinstance(greeting, Greeting)
+        return greeting
+
+    def _take_message(self) -> bytes | None:
         if len(self.buffer) < wire.LENGTHS.size:
             return None
         try:
@@ -116,25 +120,39 @@ class Connection:
             return None
         raw = bytes(self.buffer[:size])
         del self.buffer[:size]
-        return read_message(raw)
+        return raw
 
-    def _tick(self) -> None:
-        elapsed = time.monotonic() - self.last_tick
-        if elapsed < TICK_SECONDS:
+    def _explain_the_end(self) -> NoReturn:
+        """The channel is closed. Let the worker finish dying, or our own kill would be its status."""
+        deadline = time.monotonic() + DYING_SECONDS
+        with suppress(psutil.Error):
+            while self.process.status() != psutil.STATUS_ZOMBIE:
+                if time.monotonic() > deadline:
+                    self.close()
+                    raise Faulted("protocol")  # it lives on, so student code closed the channel
+                time.sleep(0.002)
+        status = self.close()
+        if -status in KILL_SIGNALS:
+            raise MachineFault(f"a worker was killed from outside, by signal {-status}")
+        raise Faulted("signal" if status < 0 else "exit")
+
+    def _meter(self, began: float, has_timed_out: bool) -> None:
+        """Looking at the process takes time, so short waits are added up and metered together."""
+        self.unmetered_seconds += time.monotonic() - began
+        if self.unmetered_seconds < TICK_SECONDS and not has_timed_out:
             return
-        self.last_tick += elapsed
+        elapsed, self.unmetered_seconds = self.unmetered_seconds, 0
         try:
             with self.process.oneshot():
                 cpu_seconds = sum(self.process.cpu_times()[:2])
-                is_waiting = self.process.status() in ("sleeping", "stopped")
+                is_waiting = has_timed_out and self.process.status() in ("sleeping", "stopped")
                 growth = self.process.memory_info().rss - self.base_memory
                 threads = self.process.num_threads()
         except psutil.Error:
-            raise Ended from None
-        # Calls shorter than a tick are never metered, so their CPU time is not this call's.
+            self._explain_the_end()
         used = min(cpu_seconds - self.cpu_seconds, elapsed)
         self.cpu_seconds = cpu_seconds
         if growth > (self.limits.memory_mb + LIBRARY_PAGES_MB) * 2**20 or threads > MAX_THREADS:
             raise Faulted("memory")
         self.check_scratch()
-        self.meter(used, (elapsed - used) * is_waiting, elapsed)
+        self.time_limits.charge(used, elapsed - used if is_waiting else 0, elapsed)

@@ -1,63 +1,54 @@
 """The judge: from a worker that holds a submission to a scored item for each TODO."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 import torch
 
 from grader.course.config import Course, Todo
-from grader.course.lessons import stub_forms_by_name
-from grader.errors import BadInput
-from grader.protocol.program import AnswerKey
-from grader.results import CheckResult, Item, Submission
-from grader.running.caller import ABSENT, Caller
-from grader.running.diagnosis import Diagnoser
-from grader.running.faults import Faulted
-from grader.running.presence import Presence, presence
-from grader.running.suite import Outcome, Suite, with_suite
-from grader.running.workers import Worker
-from grader.scoring import score
+from grader.course.lessons import stub_forms
+from grader.protocol.program import Program
+from grader.results import Item, Submission
+from grader.running.diagnoser import Diagnoser
+from grader.running.items import TodoRun, absent_library_flags, build_item, send_to_bases
+from grader.running.stand_ins import may_use_other_code, with_stand_ins
+from grader.running.submission_run import SubmissionRun
+from grader.running.suite import Suite, with_suite
+from grader.running.workers import RemoteWorker, Worker
+from grader.sandbox.launcher import Launcher
 
 T = TypeVar("T")
 
 
 def with_judge(course: Course, work: Callable[["Judge"], T]) -> T:
-    """Call `work` with a judge. It lives inside a pytest session, which cannot be handed out."""
+    """Call `work` with a judge. pytest owns the main loop, so a judge exists only in a callback."""
     return with_suite(course, lambda suite: work(Judge(course, suite)))
 
 
 class Judge:
     def __init__(self, course: Course, suite: Suite) -> None:
         self.course, self.suite = course, suite
-        self.stub_forms = stub_forms_by_name(course)
-        self.diagnoser = Diagnoser(course, suite)
+        self.stub_forms = stub_forms(course)
+        self.diagnoser = Diagnoser(course, self.run_checks)
 
     def grade(
         self, student: str, worker: Worker, *, hidden: bool, todos: Sequence[Todo] = ()
     ) -> Submission:
-        """Run the public checks of `todos` (by default, all), and the hidden ones if asked to."""
-        todos = todos or self.course.todos
-        caller = Caller(self.course, worker)
-        by_file: dict[str | None, list[Todo]] = {}
-        for todo in todos:
-            last = self.course.todo(todo.needs[-1]) if todo.needs else todo
-            key = AnswerKey(last.part, last.names[-1]).top_level
-            by_file.setdefault(worker.program.file_of_answer.get(key), []).append(todo)
-        found: dict[str, Item] = {}
-        for group in by_file.values():  # a fresh worker for each of the student's files
-            try:
-                found |= self._grade_together(caller, group, hidden)
-            finally:
-                worker.reset()
-        items = [found[todo.id] for todo in todos]
-        max_score = round(sum(todo.points for todo in todos), 2)
+        """Run the public checks of `todos`, and the hidden ones if asked to.
+
+        With no `todos`, those of the course's default assignments are graded.
+        """
+        todos = todos or self.course.select(None).todos
+        runs = self.run_checks(worker, todos, hidden)
+        runs |= self.run_checks(worker, self._causes_not_yet_run(runs), hidden)
+        items = [self._item(worker, runs, todo, hidden) for todo in todos]
         result = Submission(
             student=student,
             status="graded",
-            max_score=max_score,
+            max_score=round(sum(todo.points for todo in todos), 2),
             items=items,
             warnings=worker.warnings,
+            flags=[*worker.program.flags, *absent_library_flags([runs[t.id] for t in todos])],
         )
         if broken := next((item for item in items if item.status == "grader_error"), None):
             result.status, result.reason = "grader_error", f"a check of {broken.id} is broken"
@@ -65,80 +56,74 @@ class Judge:
             result.score = result.raw_score = round(sum(item.score for item in items), 2)
         return result
 
-    def warm_up(self, todos: Sequence[Todo]) -> None:
+    def run_checks(self, worker: Worker, todos: Sequence[Todo], hidden: bool) -> dict[str, TodoRun]:
+        """By TODO. Each of the student's files gets a fresh worker."""
+        submission = SubmissionRun(self.course, worker, self.stub_forms)
+        by_file: dict[str | None, list[Todo]] = {}
+        for todo in todos:
+            last_answer = self.course.answers_behind(todo)[-1].top_level
+            by_file.setdefault(worker.program.file_of_answer.get(last_answer), []).append(todo)
+        runs: dict[str, TodoRun] = {}
+        for group in by_file.values():
+            try:
+                runs |= {run.todo.id: run for run in self._run_together(submission, group, hidden)}
+            finally:
+                worker.reset()
+        return runs
+
+    def warm_up(self, launcher: Launcher, todos: Sequence[Todo]) -> None:
         """Do now whatever would slow down the first verdicts."""
         torch.autograd.gradcheck(torch.sin, torch.ones(1, dtype=torch.float64, requires_grad=True))
+        worker = RemoteWorker(launcher, self.course.limits, Program({}, {}))
         for todo in todos:
-            for signature in self.diagnoser.signatures[todo.id]:
-                signature.first  # noqa: B018  (a cached property)
+            self.diagnoser.signatures(todo, worker)
 
-    def _grade_together(self, caller: Caller, todos: list[Todo], hidden: bool) -> dict[str, Item]:
-        present = {todo.id: presence(caller, todo, self.stub_forms) for todo in todos}
-        started = [todo.id for todo in todos if present[todo.id].status is None]
-        outcomes: dict[str, list[Outcome]] = {todo.id: [] for todo in todos}
-        # Public checks come first: what students read must come from a worker with no secrets.
-        for phase in [False, True] if hidden else [False]:
-            checks = [check for todo in started for check in self.suite.checks(todo, phase)]
-            for outcome in self.suite.run(caller, checks):
-                outcomes[outcome.check.todo].append(outcome)
-        return {
-            todo.id: self._item(todo, present[todo.id], outcomes[todo.id], caller.fault(todo))
+    def _run_together(
+        self, submission: SubmissionRun, todos: list[Todo], hidden: bool
+    ) -> list[TodoRun]:
+        runs = [
+            TodoRun(todo, submission.status(todo), submission.worker.program.code_of(todo.answers))
             for todo in todos
-        }
+        ]
+        to_check = [run for run in runs if run.found.status is None and not run.todo.written]
+        # Public checks come first: what students read must come from a worker with no secrets.
+        for is_hidden in [False, True] if hidden else [False]:
+            for run in to_check:
+                for check in self.suite.checks(run.todo.id, is_hidden):
+                    run.outcomes.append(self.suite.run(submission, check))
+        for run in runs:
+            run.fault = submission.fault(run.todo)
+        return runs
 
-    def _item(
-        self, todo: Todo, present: Presence, outcomes: list[Outcome], fault: Faulted | None
-    ) -> Item:
-        if not (present.status or outcomes):
-            raise BadInput(f"TODO {todo.id} has no check; `grader verify` says how to add one")
-        failed = [outcome for outcome in outcomes if not outcome.passed]
-        item = Item(
-            id=todo.id,
-            title=todo.title,
-            status=present.status or ("failed" if failed else "passed"),
-            score=score([_result(outcome) for outcome in outcomes], todo.points),
-            max_score=todo.points,
-            message=present.message,
-            place=present.place,
-            tests=[_result(outcome) for outcome in outcomes],
-        )
-        if not failed:
+    def _causes_not_yet_run(self, runs: dict[str, TodoRun]) -> list[Todo]:
+        """The TODOs that a failing item builds on or joins, where those were not asked for."""
+        causes = set()
+        for run in runs.values():
+            if run.has_failed_checks or (run.todo.needs and not run.passed):
+                causes.update(run.todo.needs, (base.id for base in self.course.bases(run.todo)))
+        return [todo for todo in self.course.todos if todo.id in causes - runs.keys()]
+
+    def _item(self, worker: Worker, runs: dict[str, TodoRun], todo: Todo, hidden: bool) -> Item:
+        def item_of(run: TodoRun) -> Item:
+            return build_item(self.course, run, lambda run: self.diagnoser.diagnose(run, worker))
+
+        own = runs[todo.id]
+        bases = self.course.bases(todo) if own.has_failed_checks else []
+        failing = [base for base in bases if not runs[base.id].passed]
+        # Only grading has the reference, and only a confined worker may be given it.
+        if failing and hidden and isinstance(worker, RemoteWorker):
+            program = with_stand_ins(worker.program, self.course, todo, failing)
+            with worker.for_program(program) as second_worker:
+                second = self.run_checks(second_worker, [todo], hidden)[todo.id]
+            if second.outcomes == own.outcomes:  # the failing TODOs made no difference
+                return item_of(own)
+            second.found = own.found
+            item = item_of(second.without_public_details())
+            item.assumed_right = [base.id for base in failing]
             return item
-        if any(outcome.is_our_fault for outcome in failed):
-            item.status, item.message = "grader_error", "A check is broken. Tell your instructor."
-        elif fault:
-            item.status, item.fault = fault.status, fault.kind
-            item.message = f"Your code {fault.wording(self.course.limits)}"
-            item.place = fault.place or item.place
-        else:
-            self._explain(item, [each for each in outcomes if each.clue != ABSENT])
+        item = item_of(own)
+        if failing and item.status != "grader_error" and may_use_other_code(worker.program, todo):
+            send_to_bases(item, failing)
+        if not own.passed and todo.needs:
+            item.blocked_by = [need for need in todo.needs if not runs[need].passed]
         return item
-
-    def _explain(self, item: Item, outcomes: list[Outcome]) -> None:
-        """Say what is wrong with the functions that are there, if anything is."""
-        first = next((outcome for outcome in outcomes if not outcome.passed), None)
-        if first is None:
-            item.message += " What you have written so far passes."
-        elif first.check.hidden:
-            item.message = item.message or "The public checks pass, but a hidden one fails."
-        else:
-            item.message, item.place = first.message, first.place or item.place
-            item.mistake, item.advice = self.diagnoser.diagnose(item.id, outcomes)
-
-
-def _result(outcome: Outcome) -> CheckResult:
-    check = outcome.check
-    if outcome.mistake == "changed-argument":  # whatever else this check was about
-        check = replace(check, title="It leaves its arguments unchanged.", advice="")
-    return CheckResult(
-        name=check.name,
-        title=check.title,
-        hidden=check.hidden,
-        basic=check.basic,
-        weight=check.weight,
-        status="passed" if outcome.passed else "failed" if outcome.ran else "not_run",
-        advice="" if outcome.passed else check.advice,
-        message=outcome.message,
-        place=outcome.place,
-        printed=outcome.printed,
-    )

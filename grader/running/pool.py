@@ -8,27 +8,32 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import wait
 from typing import Any, TypeVar
 
 import psutil
 import torch
 
 from grader.course.config import Course
-from grader.errors import BadInput
+from grader.errors import BadInput, MachineFault
 from grader.running.judge import Judge, with_judge
-from grader.running.launcher import Launcher, Nursery
-from grader.worker import linux
+from grader.sandbox import linux
+from grader.sandbox.fork_launcher import ForkLauncher
+from grader.sandbox.launcher import Launcher
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+# A check may run its own module on what student code hands it, which could be of any size.
+JUDGE_MEMORY_BYTES = 4 * 2**30
+
 
 @dataclass(frozen=True)
-class Failure:
-    """The grader itself failed on a task."""
+class TaskFailed:
+    """The grader or the machine failed on a task."""
 
     reason: str
+    is_worth_retrying: bool = False
 
 
 def available_cores() -> int:
@@ -41,71 +46,95 @@ def run_tasks(
     perform: Callable[[Judge, Launcher, Task], Result],
     tasks: Sequence[Task],
     processes: int | None = None,
-) -> Generator[tuple[int, Result | Failure], None, None]:
-    """Yield each task's index and result as it comes."""
-    # Forked judges share one import of torch; where workers cannot be forked, neither can they.
-    context: Any = multiprocessing.get_context("fork" if isinstance(launcher, Nursery) else "spawn")
-    waiting = deque(enumerate(tasks))
-    judges: dict[Connection, tuple[Any, Launcher]] = {}
-    busy: dict[Connection, int] = {}
-
-    def hire() -> Connection:
-        ours, theirs = context.Pipe()
-        own = launcher.copy()
-        process = context.Process(target=_serve, args=(course, own, perform, theirs, os.getpid()))
-        process.start()
-        theirs.close()
-        judges[ours] = process, own
-        return ours  # type: ignore[no-any-return]
-
-    def dismiss(pipe: Connection) -> None:
-        process, own = judges.pop(pipe)
-        process.terminate()
-        process.join()
-        own.close()
-        pipe.close()
-
-    def assign(pipe: Connection) -> None:
-        busy[pipe], task = waiting.popleft()
-        with suppress(OSError):  # a dead judge is noticed when its pipe is read
-            pipe.send(task)
-
+) -> Generator[tuple[int, Result | TaskFailed], None, None]:
+    """Yield each task's index and result as it comes. One that the machine failed is tried twice."""
+    waiting = deque(range(len(tasks)))
+    retried: set[int] = set()
+    judges: list[_JudgeProcess] = []
     try:
         for _ in range(min(processes or available_cores(), len(tasks))):
-            assign(hire())
-        while busy:
+            judges.append(_JudgeProcess(course, launcher, perform))
+            judges[-1].assign(waiting.popleft(), tasks)
+        while busy := {judge.pipe: judge for judge in judges if judge.task_index is not None}:
             for pipe in wait(list(busy)):
-                assert isinstance(pipe, Connection)
-                index = busy.pop(pipe)
-                try:
-                    result = pipe.recv()
-                except (EOFError, OSError):
-                    result = Failure("the judge's process ended unexpectedly")
-                if isinstance(result, Failure):
-                    dismiss(pipe)  # whatever state it is in, the next task gets a fresh one
+                judge = busy[pipe]
+                index, result = judge.take_result()
                 if isinstance(result, BadInput):
                     raise result
+                is_final = True
+                if isinstance(result, TaskFailed):
+                    if result.is_worth_retrying and index not in retried:
+                        retried.add(index)
+                        waiting.append(index)
+                        is_final = False
+                    # Whatever state this judge is in, the next task gets a fresh one.
+                    judges.remove(judge)
+                    judge.stop()
+                    if waiting:
+                        judges.append(judge := _JudgeProcess(course, launcher, perform))
                 if waiting:
-                    assign(pipe if pipe in judges else hire())
-                yield index, result
+                    judge.assign(waiting.popleft(), tasks)
+                if is_final:
+                    yield index, result
     finally:
-        for pipe in list(judges):
-            dismiss(pipe)
+        for judge in judges:
+            judge.stop()
 
 
-def _serve(
-    course: Course, launcher: Launcher, perform: Callable[..., Any], pipe: Connection, parent: int
+class _JudgeProcess:
+    def __init__(self, course: Course, launcher: Launcher, perform: Callable[..., Any]) -> None:
+        # Forked judges share one import of torch; where workers cannot be forked, neither can they.
+        method = "fork" if isinstance(launcher, ForkLauncher) else "spawn"
+        context: Any = multiprocessing.get_context(method)
+        self.pipe, theirs = context.Pipe()
+        self.launcher = launcher.copy()
+        arguments = course, self.launcher, perform, theirs, os.getpid()
+        self.process = context.Process(target=_serve_tasks, args=arguments)
+        self.process.start()
+        theirs.close()
+        self.task_index: int | None = None
+
+    def assign(self, index: int, tasks: Sequence[Any]) -> None:
+        self.task_index = index
+        with suppress(OSError):  # a dead judge is noticed when its pipe is read
+            self.pipe.send([tasks[index]])
+
+    def take_result(self) -> tuple[int, Any]:
+        index, self.task_index = self.task_index, None
+        assert index is not None
+        try:
+            return index, self.pipe.recv()
+        except (EOFError, OSError):
+            return index, TaskFailed("the judge's process ended unexpectedly", True)
+
+    def stop(self) -> None:
+        if self.task_index is None:  # on Windows, only a judge that is asked to can clear up
+            with suppress(OSError):
+                self.pipe.send([])
+            self.process.join(10)
+        self.process.terminate()
+        self.process.join()
+        self.launcher.close()
+        self.pipe.close()
+
+
+def _serve_tasks(
+    course: Course, launcher: Launcher, perform: Callable[..., Any], pipe: Any, parent: int
 ) -> None:
+    """Each message is a list of one task. An empty one means that there are no more."""
+
     def work(judge: Judge) -> None:
-        while True:
-            task = pipe.recv()
+        while message := pipe.recv():
             try:
-                result = perform(judge, launcher, task)
+                result = perform(judge, launcher, *message)
             except BadInput:
                 raise
+            except (MachineFault, OSError) as error:
+                result = TaskFailed(str(error), is_worth_retrying=True)
             except Exception as error:
-                result = Failure(f"{type(error).__name__}: {error}")
+                result = TaskFailed(f"{type(error).__name__}: {error}")
             pipe.send(result)
+        leave()
 
     def leave(*_: object) -> None:
         launcher.close()
@@ -114,7 +143,10 @@ def _serve(
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # our parent hears Ctrl-C, and ends us
     signal.signal(signal.SIGTERM, leave)
     if sys.platform == "linux":
+        from grader.sandbox.confine import limit_memory
+
         linux.die_with_parent(parent)
+        limit_memory(JUDGE_MEMORY_BYTES)
     torch.set_num_threads(1)
     with suppress(EOFError, BrokenPipeError):
         try:

@@ -1,22 +1,30 @@
-"""The course's checks in one pytest session: collected once, then run for any number of workers."""
+"""The course's checks in one pytest session: collected once, then run for any number of students."""
 
+import io
 import os
 import sys
-from collections import OrderedDict
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+import warnings
+from collections.abc import Callable, Generator
+from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pytest
 from pytest_jsonreport.plugin import JSONReport
 
-from grader.checks.mismatch import Clue, Mismatch
 from grader.course.config import Course
-from grader.errors import BadInput, GraderFault
+from grader.course.part import HIDDEN_CHECKS, PUBLIC_CHECKS, TESTS
+from grader.errors import BadInput
+from grader.protocol.endpoint import Exchange
 from grader.running import plugin
-from grader.running.caller import Caller, Check
-from grader.running.replay import Replays
+from grader.running.check import Check, Outcome
+from grader.running.check_run import CheckRun
+from grader.running.failures import failed_outcome
+from grader.running.faults import Faulted
+from grader.running.local_worker import LocalWorker
+from grader.running.outcome_cache import OutcomeCache
+from grader.running.submission_run import SubmissionRun
 
 T = TypeVar("T")
 
@@ -25,105 +33,103 @@ UNUSED_PLUGINS = (
     "logging", "pastebin", "setuponly", "setupplan", "stepwise", "subtests", "threadexception",
     "tmpdir", "unittest", "unraisableexception", "warnings",
 )  # fmt: skip
+STAGES = ("setup", "call", "teardown")
 
 
-@dataclass(frozen=True)
-class Outcome:
-    check: Check
-    ran: bool = False
-    passed: bool = False
-    message: str = ""
-    place: str = ""
-    printed: str = ""
-    mistake: str | None = None
-    clue: Clue | None = None
-    is_our_fault: bool = False
+class Suite:
+    def __init__(self, session: pytest.Session) -> None:
+        self.config = session.config
+        self.items = {check: item for item in session.items for check in plugin.checks_of(item)}
+        self.by_todo: dict[tuple[str, bool], list[Check]] = {}
+        for check in sorted(self.items, key=lambda check: not check.basic):
+            self.by_todo.setdefault((check.todo, check.hidden), []).append(check)
+        self.cache = OutcomeCache()
+        self.recorder = _Recorder()
+        self.config.pluginmanager.register(self.recorder)
+        self.config.stash[plugin.IS_JUDGE] = True
+
+    def checks(self, todo: str, hidden: bool) -> list[Check]:
+        """The basic ones come first."""
+        return self.by_todo.get((todo, hidden), [])
+
+    def run(self, submission: SubmissionRun, check: Check) -> Outcome:
+        course, todo = submission.course, submission.course.todo(check.todo)
+        if submission.fault(todo):
+            return Outcome(check, "not_run")
+        absent = submission.absent_answers(todo)
+
+        def run_in_pytest(exchange: Exchange) -> tuple[Outcome, bool]:
+            run = CheckRun(course, check, exchange, absent)
+            if isinstance(submission.worker, LocalWorker):
+                submission.worker.judge = run
+            outcome = self._run_in_pytest(run)
+            if isinstance(run.fatal, Faulted):
+                submission.record_fault(check, run.fatal)
+            return outcome, run.fatal is None
+
+        if isinstance(submission.worker, LocalWorker):  # whose callbacks pass by any exchange
+            return run_in_pytest(submission.begin(check))[0]
+        seed = course.seed if check.hidden else None
+        situation = f"{check.name} {seed} {sorted(absent)}"
+        outcome = self.cache.outcome(situation, lambda: submission.begin(check), run_in_pytest)
+        submission.raise_machine_fault()
+        return outcome
+
+    def _run_in_pytest(self, run: CheckRun) -> Outcome:
+        self.config.stash[plugin.CHECK_RUN] = run
+        self.recorder.outcomes.clear()
+        self.recorder.error = None
+        # Wrong answers are full of overflows, warnings and prints.
+        with np.errstate(all="ignore"), warnings.catch_warnings(), redirect_stdout(io.StringIO()):
+            warnings.simplefilter("ignore")
+            self.config.hook.pytest_runtest_protocol(item=self.items[run.check], nextitem=None)
+        run.shared.close()
+        # Points need a recorded pass: a check that was skipped, or never reached its call, has none.
+        if all(self.recorder.outcomes.get(stage) == "passed" for stage in STAGES):
+            return Outcome(run.check, "passed", printed=run.first_printed)
+        stage, error = self.recorder.error or ("setup", RuntimeError("it did not run"))
+        return failed_outcome(run, error, stage == "call")
 
 
-class _Report(JSONReport):  # type: ignore[misc]
-    """pytest-json-report, read after each run of the checks and not once at the end."""
-
-    def take(self) -> dict[str, dict[str, Any]]:
-        taken: dict[str, dict[str, Any]] = vars(self)["_json_tests"]
-        self._json_tests: dict[str, Any] = OrderedDict()
-        return taken
+class _StageReport(JSONReport):  # type: ignore[misc]
+    """pytest-json-report, of which each stage is read as it ends. No report follows the session."""
 
     def pytest_sessionfinish(self) -> None:
         pass
 
-    def pytest_json_runtest_metadata(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Any:
-        if call.excinfo is None:
-            return None
-        caller, error = item.config.stash[plugin.CALLER], call.excinfo.value
-        if call.when == "call" and type(error) is AssertionError:
-            error = Mismatch(str(error) or "The result is not as it should be.")
-        if isinstance(error, Mismatch):
-            found = {"place": error.place, "mistake": error.mistake, "clue": asdict(error.clue)}
-            outline = caller.last_call_outline()
-            message = f"{error}\nThe call: {outline}" if outline else str(error)
-            return found | {"message": message, "printed": caller.printed}
-        # A check that trips over a strange result has found a wrong answer, not a fault of ours.
-        ours = (GraderFault, NameError, ImportError, pytest.skip.Exception)
-        is_ours = call.when != "call" or not caller.last_call or isinstance(error, ours)
-        cause = "The check itself failed" if is_ours else "Your result has an unexpected form"
-        return {
-            "message": f"{cause} ({type(error).__name__}: {error})"[:600],
-            "is_our_fault": is_ours,
-        }
 
+class _Recorder:
+    """Takes pass or fail from pytest-json-report, and keeps the first exception beside it."""
 
-class Suite:
-    def __init__(self, session: pytest.Session, report: _Report) -> None:
-        self.config, self.report = session.config, report
-        self.replays = Replays[Outcome]()
-        self.items = {check: item for item in session.items if (check := plugin.check_of(item))}
+    def __init__(self) -> None:
+        self.outcomes: dict[str, str] = {}
+        self.error: tuple[str, BaseException] | None = None
 
-    def checks(self, todo: str, hidden: bool) -> list[Check]:
-        found = [check for check in self.items if (check.todo, check.hidden) == (todo, hidden)]
-        return sorted(found, key=lambda check: not check.basic)
+    @pytest.hookimpl(wrapper=True)
+    def pytest_json_runtest_stage(self, report: pytest.TestReport) -> Generator[None, Any, Any]:
+        stage = yield
+        self.outcomes[report.when] = stage["outcome"]
+        return stage
 
-    def run(self, caller: Caller, checks: Sequence[Check]) -> list[Outcome]:
-        self.config.stash[plugin.CALLER] = caller
-        return [self._run_one(caller, check) for check in checks]
-
-    def _run_one(self, caller: Caller, check: Check) -> Outcome:
-        caller.begin(check)
-        if caller.fault(caller.todo):
-            return Outcome(check)
-        if known := self.replays.follow(caller):
-            return known
-        item = self.items[check]
-        with np.errstate(all="ignore"):  # wrong answers are full of overflows
-            self.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
-        outcome = _outcome(check, self.report.take().get(item.nodeid))
-        if not (caller.fault(caller.todo) or outcome.is_our_fault):
-            self.replays.learn(caller, outcome)
-        return outcome
-
-
-def _outcome(check: Check, test: dict[str, Any] | None) -> Outcome:
-    if test is None:
-        return Outcome(check)
-    # Points need a recorded pass: a check that was skipped, or never reached its call, has none.
-    if test["outcome"] == test.get("call", {}).get("outcome") == "passed":
-        return Outcome(check, ran=True, passed=True)
-    details = test.get("metadata", {})
-    clue = Clue(**details.get("clue", {"kind": "unexpected form"}))
-    return Outcome(check, ran=True, **details | {"clue": clue})
+    def pytest_json_runtest_metadata(self, call: pytest.CallInfo[None]) -> None:
+        if call.excinfo and self.error is None:
+            self.error = call.when, call.excinfo.value
 
 
 class _Driver(Generic[T]):
     """Takes over pytest's main loop."""
 
-    def __init__(self, work: Callable[[Suite], T]) -> None:
-        self.work = work
-        self.report = _Report()
+    def __init__(self, work: Callable[[Suite], T], left_out: set[Path]) -> None:
+        self.work, self.left_out = work, left_out
         self.results: list[T] = []
         self.error: BaseException | None = None
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
         config.pluginmanager.unregister(name="terminalreporter")  # we word the results ourselves
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        return collection_path in self.left_out or None
 
     def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
         if call.when == "collect" and call.excinfo:
@@ -133,7 +139,7 @@ class _Driver(Generic[T]):
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         try:
             if self.error is None:
-                self.results.append(self.work(Suite(session, self.report)))
+                self.results.append(self.work(Suite(session)))
         except BaseException as error:  # pytest would swallow it
             self.error = error
         return True
@@ -141,24 +147,40 @@ class _Driver(Generic[T]):
 
 def with_suite(course: Course, work: Callable[[Suite], T]) -> T:
     """Call `work` with the course's checks. Only the course's own files are ever collected."""
-    tests = course.root / "tests"
-    folders = [str(tests / name) for name in ("public", "hidden") if (tests / name).is_dir()]
-    if not folders:
+    tests = course.root / TESTS
+    folders = [course.root / name for name in (PUBLIC_CHECKS, HIDDEN_CHECKS)]
+    paths = [str(folder) for folder in folders if folder.is_dir()]
+    if not paths:
         raise BadInput(f"{tests} has no public/ or hidden/ folder of checks")
-    for name in [name for name in sys.modules if name.partition(".")[0] in ("public", "hidden")]:
-        del sys.modules[name]  # another course's
-    driver = _Driver(work)
-    options = ["--noconftest", "--tb=no", "-c", os.devnull, "--rootdir", str(course.root)]
-    options += [f"-pno:{name}" for name in UNUSED_PLUGINS] + ["-ppytest_jsonreport.plugin"]
-    options += ["--json-report-omit", "collectors", "log", "streams", "keywords"]
+    _forget_modules_of_checks(tests)
+    others = [course.part(name) for name in course.whole.parts if name not in course.parts]
+    left_out = {
+        path for part in others for path in (part.public_checks_path, part.hidden_checks_path)
+    }
+    driver = _Driver(work, left_out)
+    # With --confcutdir, pytest lists no folder above the course.
+    options = ["--rootdir", str(course.root), "--confcutdir", str(course.root), "--noconftest"]
+    options += ["--tb=no", "-c", os.devnull, *(f"-pno:{name}" for name in UNUSED_PLUGINS)]
+    options += ["-ppytest_jsonreport.plugin"]
+    options += ["--json-report-omit", "collectors", "log", "streams", "keywords", "traceback"]
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(tests)
+        # Python would trust a compiled check that was edited within the same second.
+        patch.setattr(sys, "dont_write_bytecode", True)
         patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         for name in "PYTEST_ADDOPTS", "PYTEST_PLUGINS":
             patch.delenv(name, raising=False)
-        status = pytest.main([*folders, *options], plugins=[plugin, driver, driver.report])
+        status = pytest.main([*paths, *options], plugins=[plugin, driver, _StageReport()])
     if driver.error:
         raise driver.error
     if not driver.results:
         raise KeyboardInterrupt if status == pytest.ExitCode.INTERRUPTED else RuntimeError(status)
     return driver.results[0]
+
+
+def _forget_modules_of_checks(tests: Path) -> None:
+    """This process may have collected another course, or this one before it was edited."""
+    names = {"public", "hidden", *(path.stem for path in tests.glob("*.py"))} - {"conftest"}
+    for name in list(sys.modules):
+        if name.partition(".")[0] in names:
+            del sys.modules[name]

@@ -1,38 +1,45 @@
-"""Where requests go: to a confined process that is replaced when it fails, or to our own."""
+"""A submission's worker: a confined process, which is replaced when it fails."""
 
-import zlib
-from collections import defaultdict
-from dataclasses import astuple
-from typing import Protocol, get_args
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Protocol
 
 from grader.course.config import Limits
-from grader.protocol import wire
+from grader.protocol import messages, wire
+from grader.protocol.endpoint import Exchange
+from grader.protocol.messages import Code, LimitBroken, LoadWarning, Running, Start
 from grader.protocol.program import Program
-from grader.results import Fault, Isolation
-from grader.running.connection import Connection, Ended, read_message
+from grader.results import Isolation
+from grader.running.connection import Connection
 from grader.running.faults import Faulted
-from grader.running.launcher import Launcher
-from grader.worker.calls import Lookup, Reply, answer
+from grader.running.time_limits import TimeLimits
+from grader.sandbox.launcher import Launcher
 
-# A call may take this many times its CPU limit on the clock, so a busy machine changes no score.
-WALL_CLOCK_FACTOR = 20
-# A worker stops its own call at the limit, and says where it was. This allows it time to.
-GRACE_SECONDS = 0.25
 # After this many top-level statements have cost a worker, only those that answers need are run.
-CAUTIOUS_AFTER = 2
-MAX_LOST_STATEMENTS = 10
-MAX_WARNINGS = 30
+ONLY_NEEDED_AFTER = 2
+MAX_SKIPPED_STATEMENTS = 10
+MAX_RESENT_MESSAGES = 20
+MAX_WARNINGS_OF_A_KIND = 10
+DISK_IS_FULL = os.strerror(errno.ENOSPC).encode()
 
 
 class Worker(Protocol):
     program: Program
-    warnings: list[str]
 
-    def ask(self, request: bytes, todo: str, hidden: bool) -> Reply:
-        """Raises Faulted when no reply comes."""
+    @property
+    def warnings(self) -> list[str]:
+        """For the student: those from reading the program, and then those from loading it."""
+
+    def begin(self, todo: str, hidden: bool) -> Exchange:
+        """Begin a check. The exchange raises Faulted when no reply comes."""
 
     def reset(self) -> None:
         """Forget whatever student code has done so far."""
+
+    def for_program(self, program: Program) -> AbstractContextManager["Worker"]:
+        """A worker of the same kind for another program. This one must not be used meanwhile."""
 
 
 class RemoteWorker:
@@ -40,138 +47,125 @@ class RemoteWorker:
 
     def __init__(self, launcher: Launcher, limits: Limits, program: Program) -> None:
         self.launcher, self.limits, self.program = launcher, limits, program
-        self.warnings = list(program.warnings)
+        self.time_limits = TimeLimits(limits)
         self.connection: Connection | None = None
         self.isolation: Isolation | None = None
-        self.has_seen_hidden = False
-        self.lost: list[str] = []
-        self.todo = ""
-        self.statement: str | None = None
-        self.step = defaultdict[str, float](float)  # seconds of the running call or statement
-        self.spent = defaultdict[str, float](float)  # seconds by TODO; "" is loading
+        self.important_warnings: list[str] = []
+        self.other_warnings: list[str] = []
+        self.skipped_statements: list[str] = []
+        self.running_statement: str | None = None
+        self.todo, self.hidden = "", False
+        self.sent_in_check: list[bytes] = []
 
-    def ask(self, request: bytes, todo: str, hidden: bool) -> Reply:
-        if self.has_seen_hidden and not hidden:
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.program.warnings, *self.important_warnings, *self.other_warnings]
+
+    def begin(self, todo: str, hidden: bool) -> Exchange:
+        if self.hidden and not hidden:
             self.reset()  # it could show the student hidden inputs that it has remembered
-        if todo != self.todo and self.connection and self.connection.is_burdened():
+        if todo != self.todo and self.connection and self.connection.has_leaked():
             self.reset()  # what one TODO leaves running must not slow or starve the next
-        self.todo = todo
-        while True:
-            try:
-                return self._exchange(request, hidden)
-            except Ended:
-                killed = self.connection is not None and self._stop(has_ended=True) < 0
-                fault = Faulted("signal" if killed else "exit")
-            except Faulted as error:
-                self.reset()
-                fault = error
-            is_spent = fault.kind == "budget" or len(self.lost) >= MAX_LOST_STATEMENTS
-            if is_spent or not self.statement:
-                raise fault
-            self.lost.append(self.statement)
-            cause = fault.wording(self.limits)
-            self._warn(f"{self.statement}: passed over a statement that {cause}", hidden)
-            if len(self.lost) == CAUTIOUS_AFTER:
-                self._warn("From then on, only the statements that answers need were run.", hidden)
+        self.todo, self.hidden, self.sent_in_check = todo, hidden, []
+        return self._exchange
 
     def reset(self) -> None:
-        self._stop(has_ended=False)
+        connection, self.connection = self.connection, None
+        if connection:
+            connection.close()
 
-    def _stop(self, has_ended: bool) -> int:
-        connection, self.connection, self.has_seen_hidden = self.connection, None, False
-        return connection.close(has_ended) if connection else 0
+    @contextmanager
+    def for_program(self, program: Program) -> Iterator["RemoteWorker"]:
+        self.reset()
+        other = RemoteWorker(self.launcher, self.limits, program)
+        if program.modules == self.program.modules:  # it is still this submission's code
+            other.time_limits.spent[None] = sum(self.time_limits.spent.values())
+            other.skipped_statements = list(self.skipped_statements)
+        try:
+            yield other
+        finally:
+            other.reset()
 
-    def _exchange(self, request: bytes, hidden: bool) -> Reply:
-        self._begin_step(None)
-        self._meter(0, 0, 0)
-        connection = self.connection or self._start()
-        self.has_seen_hidden |= hidden
-        connection.send(request)
+    def _exchange(self, message: bytes) -> bytes:
+        """If a top-level statement ends the worker, another goes through the check without it."""
+        unsent = [message]
+        if len(self.sent_in_check) < MAX_RESENT_MESSAGES:
+            self.sent_in_check.append(message)
         while True:
-            match message := connection.receive():
-                case {"running": str() | None as statement}:
+            try:
+                return [self._ask(earlier) for earlier in unsent][-1]
+            except Faulted as fault:
+                self.reset()
+                if not self._skip_running_statement(fault) or self.sent_in_check[-1] is not message:
+                    raise
+                unsent = self.sent_in_check
+
+    def _skip_running_statement(self, fault: Faulted) -> bool:
+        # Nothing that a worker has said during a hidden check may reach a later worker.
+        if self.hidden or self.running_statement is None or fault.kind == "budget":
+            return False
+        if len(self.skipped_statements) >= MAX_SKIPPED_STATEMENTS:
+            return False
+        self.skipped_statements.append(self.running_statement)
+        cause = fault.wording(self.limits)
+        self._warn(f"{self.running_statement}: passed over a statement that {cause}", True)
+        if len(self.skipped_statements) == ONLY_NEEDED_AFTER:
+            self._warn("From then on, only the statements that answers need were run.", True)
+        return True
+
+    def _ask(self, message: bytes) -> bytes:
+        self._begin_step(None)
+        self.time_limits.charge(0, 0, 0)
+        connection = self.connection or self._start()
+        connection.send(message)
+        while not messages.belongs_to_call(raw := connection.receive()):
+            match _read(raw):
+                case Running(place=place):
                     connection.check_scratch()
-                    self._begin_step(statement)
-                case {"warning": str(warning)}:
-                    self._warn(warning, hidden)
+                    self._begin_step(place and place[:300])
+                case LoadWarning(text=text, is_important=is_important):
+                    self._warn(text, is_important)
+                case LimitBroken(fault=kind, place=place, printed=printed):
+                    raise Faulted(kind, place, printed)
                 case _:
-                    reply = _checked(message, request)
-                    connection.check_scratch()
-                    return reply
+                    break
+        connection.check_scratch()
+        if DISK_IS_FULL in raw[:4000]:
+            connection.check_disk()
+        return raw
 
     def _start(self) -> Connection:
-        self.connection = Connection(self.launcher, self.limits, self._meter)
+        self.connection = Connection(self.launcher, self.limits, self.time_limits)
         self.isolation = self.connection.isolation
-        start = {
-            "modules": {path: astuple(module) for path, module in self.program.modules.items()},
-            "homes": [(*key, path) for key, path in self.program.file_of_answer.items()],
-            "importable": self.program.importable,
-            "skip": self.lost,
-            "cautious": len(self.lost) >= CAUTIOUS_AFTER,
-        }
-        self.connection.send(wire.encode(start))
+        start = Start(
+            code=Code.of(self.program),
+            stand_ins=Code.of(self.program.stand_ins) if self.program.stand_ins else None,
+            skipped_statements=tuple(self.skipped_statements),
+            only_needed_statements=len(self.skipped_statements) >= ONLY_NEEDED_AFTER,
+        )
+        self.connection.send(messages.write(start))
         return self.connection
 
     def _begin_step(self, statement: str | None) -> None:
-        self.statement = statement and statement[:300]
-        self.step.clear()
+        self.running_statement = statement
+        self.time_limits.begin_step(self.todo if statement is None else None)
 
-    def _meter(self, cpu: float, waiting: float, clock: float) -> None:
-        for kind, seconds in ("cpu", cpu), ("waiting", waiting), ("clock", clock):
-            self.step[kind] += seconds
-        # The clock counts a little too, so that nothing can go on for ever.
-        charge = max(cpu + waiting, clock / WALL_CLOCK_FACTOR)
-        self.spent["" if self.statement else self.todo] += charge
-        limits = self.limits
-        if sum(self.spent.values()) > limits.submission_seconds:
-            raise Faulted("budget")
-        if max(self.step["waiting"], self.step["clock"] / WALL_CLOCK_FACTOR) > limits.call_seconds:
-            raise Faulted("waiting")
-        is_long = self.step["cpu"] > limits.call_seconds + GRACE_SECONDS
-        if is_long or self.spent[self.todo] > limits.todo_seconds:
-            raise Faulted("cpu_time" if self.step["cpu"] >= self.step["waiting"] else "waiting")
-
-    def _warn(self, warning: str, hidden: bool) -> None:
+    def _warn(self, text: str, is_important: bool) -> None:
+        warnings = self.important_warnings if is_important else self.other_warnings
         # Students read warnings, so none is taken from a worker that knows hidden inputs.
-        if not hidden and warning[:500] not in self.warnings and len(self.warnings) < MAX_WARNINGS:
-            self.warnings.append(warning[:500])
-
-
-class LocalWorker:
-    """Runs code that needs no confining: a notebook's live functions, and the bank's answers."""
-
-    def __init__(self, lookup: Lookup, limits: Limits) -> None:
-        self.lookup, self.limits = lookup, limits
-        self.program = Program({}, {})
-        self.warnings: list[str] = []
-
-    def ask(self, request: bytes, todo: str, hidden: bool) -> Reply:
-        return _checked(read_message(answer(request, self.lookup)), request)
-
-    def reset(self) -> None:
-        pass
+        if not self.hidden and text not in warnings and len(warnings) < MAX_WARNINGS_OF_A_KIND:
+            warnings.append(text)
 
 
 def isolation_of(launcher: Launcher, limits: Limits) -> Isolation:
     """What a real worker from this launcher is confined by."""
-    connection = Connection(launcher, limits, lambda cpu, waiting, clock: None)
+    connection = Connection(launcher, limits, TimeLimits(limits))
     connection.close()
     return connection.isolation
 
 
-def _checked(reply: Reply, request: bytes) -> Reply:
-    """The reply, once each field that the judge reads is known to have its type."""
-    error = reply.get("error", {})
-    lists = [reply.get(name, []) for name in ("warnings", "changed", "calls")]
-    if not isinstance(error, dict) or not all(isinstance(each, list) for each in lists):
-        raise Faulted("protocol")
-    texts = [reply.get("printed", ""), reply.get("place", ""), *error.values()]
-    texts += [*reply.get("warnings", []), *reply.get("changed", []), *reply.get("calls", [])]
-    if not all(isinstance(text, str) and len(text) <= 2000 for text in texts):
-        raise Faulted("protocol")
-    match reply:
-        case {"fault": str(fault)} if fault in get_args(Fault):
-            raise Faulted(fault, error.get("place", ""), reply.get("printed", ""))  # type: ignore[arg-type]
-        case {"to": int(checksum)} if checksum == zlib.crc32(request):
-            return reply
-    raise Faulted("protocol")
+def _read(raw: bytes) -> messages.Message:
+    try:
+        return messages.read(raw)
+    except wire.WireError:
+        raise Faulted("protocol") from None

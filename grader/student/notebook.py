@@ -2,7 +2,6 @@
 
 import io
 import os
-import random
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -12,8 +11,6 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-import numpy as np
-import torch
 from IPython.display import Image, display
 from IPython.utils.capture import capture_output
 
@@ -25,10 +22,10 @@ from grader.reports.terminal import show_hints, show_item
 from grader.reports.words import DONE, is_waiting
 from grader.results import Item
 from grader.running.judge import with_judge
-from grader.running.workers import LocalWorker
+from grader.running.local_worker import LocalWorker
 from grader.student.next_steps import step_towards
 from grader.student.time_limit import OutOfTime, time_limit
-from grader.worker.conditions import default_settings
+from grader.worker.call_guards import default_settings
 
 PICTURE_FILES = "demo/*pictures.py"
 
@@ -53,7 +50,7 @@ class Drills:
         todo = self.course.todo(str(todo_id)) if hidden else self._todo_or_say_why_not(todo_id)
         if todo is None:
             return None
-        worker = LocalWorker(self.namespace.__getitem__, self.course.limits)
+        worker = LocalWorker.of_live_names(self.namespace.__getitem__)
         with _running_student_code():
             [item] = with_judge(
                 self.course, lambda judge: judge.grade("", worker, hidden=hidden, todos=[todo])
@@ -135,21 +132,10 @@ def _say_next_step(item: Item) -> None:
 @contextmanager
 def _running_student_code() -> Iterator[None]:
     try:
-        with _silenced(), _own_conditions():
+        with _silenced(), default_settings(seed=0):
             yield
     except KeyboardInterrupt:
         raise Interrupted from None
-
-
-@contextmanager
-def _own_conditions() -> Iterator[None]:
-    """The libraries' default settings now; afterwards the student's, and their random state."""
-    with ExitStack() as restore:
-        restore.callback(random.setstate, random.getstate())
-        restore.callback(np.random.set_state, np.random.get_state())
-        restore.callback(torch.set_rng_state, torch.get_rng_state())
-        with default_settings(seed=0):
-            yield
 
 
 @contextmanager

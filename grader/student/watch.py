@@ -42,7 +42,7 @@ def _watch_one_scope(
     todos = scope.pick(todo)
 
     def check_on_every_save(judge: "Judge") -> None:
-        judge.warm_up(todos)
+        judge.warm_up(launcher, todos)
         checker = Rechecker(judge, launcher, todos)
         for _ in _saves(tree):
             try:

@@ -1,6 +1,7 @@
-"""The student's side of the wire. Nothing here may import a check, a solution or the course.
+"""The only code that runs a student's. Nothing here may import a check, a solution or the course.
 
-Birth:    `nursery` forks a worker and `sandbox` confines it; off Linux, `spawned` starts one.
-Life:     `serve` takes a `program`, `loader` runs it, and `calls` answers under `conditions`.
-Between:  `wire` is the only way in or out.
+Loading:   `loader` runs the student's files statement by statement. It uses `absent_libraries`,
+           `needed_statements` and `stand_ins`.
+Messages:  `serve` reads them from a socket, and a `session` answers each: by `locate`, or through
+           the check's `endpoint`. Calls run under `call_guards`; `error_report` describes errors.
 """

@@ -3,6 +3,7 @@
 import __future__
 
 import ast
+import copy
 import linecache
 import sys
 from collections.abc import Callable, Collection
@@ -10,9 +11,18 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from grader.protocol.program import KIT_NAME, Cell, Module, Program, place
-from grader.worker.calls import describe, fault_of, parse
-from grader.worker.conditions import captured_output, default_settings
+from grader.protocol.messages import LimitBroken, LoadWarning, Message, Running, short_text
+from grader.protocol.program import KIT_NAME, AnswerKey, Cell, Module, Program, place
+from grader.worker import absent_libraries
+from grader.worker.absent_libraries import AbsentLibrary
+from grader.worker.call_guards import captured_output, default_settings
+from grader.worker.error_report import LOST_NAMES, describe, fault_of
+from grader.worker.locate import parse
+from grader.worker.needed_statements import names_bound, needed_statements
+from grader.worker.stand_ins import StandIns
+
+# Annotations are never evaluated, as in Python 3.14, so none can cost a point.
+COMPILER_FLAGS = __future__.annotations.compiler_flag
 
 
 class _InertKit:
@@ -25,85 +35,143 @@ class _InertKit:
 class Loader:
     """Loads each module when it is first needed, and lets the student's files import each other.
 
-    `tell` hears which statement is running, so that if one kills the worker the judge can start
-    another with that one in `skip`. With `cautious`, only statements that answers need are run.
+    `tell` hears which statement is running. If one kills the worker, the judge starts another
+    with that statement's place in `skipped`.
     """
 
     def __init__(
         self,
         program: Program,
-        tell: Callable[[dict[str, Any]], None],
-        skip: Collection[str] = (),
-        cautious: bool = False,
+        tell: Callable[[Message], None] = lambda message: None,
+        skipped: Collection[str] = (),
+        only_needed: bool = False,
     ) -> None:
-        self.program, self.tell, self.skip, self.cautious = program, tell, skip, cautious
+        self.program, self.tell = program, tell
+        self.skipped, self.only_needed = skipped, only_needed
         self.loaded: dict[str, ModuleType] = {}
         self.running: str | None = None
+        self.label = ""  # of the cell that is running
+        self.causes_told: set[str] = set()
+        self.stand_ins = StandIns(_reference_answers(program.stand_ins), program)
 
-    def lookup(self, name: str) -> Any:
-        return vars(self.load({k.name: v for k, v in self.program.file_of_answer.items()}[name]))[
-            name
-        ]
+    def find(self, key: AnswerKey) -> Any:
+        """What a top-level name holds in the file of that answer. Raises LookupError."""
+        return vars(self.load(self.program.file_of_answer[key]))[key.name]
+
+    def find_given(self, key: AnswerKey) -> Any:
+        """What a name that is no answer, such as a given class, holds beside the part's answers."""
+        files = self.program.file_of_answer
+        for path in dict.fromkeys(files[other] for other in files if other.part == key.part):
+            if key.name in vars(self.load(path)):
+                return vars(self.load(path))[key.name]
+        raise LookupError(key.name)
+
+    def __enter__(self) -> "Loader":
+        """Within `with`, `import` finds the program's modules."""
+        self.modules_before = dict(sys.modules)
+        sys.meta_path.insert(0, self)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        sys.meta_path.remove(self)
+        for name, module in list(sys.modules.items()):
+            if module in self.loaded.values():
+                del sys.modules[name]
+                if name in self.modules_before:
+                    sys.modules[name] = self.modules_before[name]
 
     def load(self, path: str) -> ModuleType:
         if path in self.loaded:
             return self.loaded[path]
         source = self.program.modules[path]
-        module = self.loaded[path] = ModuleType(source.name)
-        namespace = vars(module)
-        namespace |= {"__file__": path, KIT_NAME: _InertKit()}
-        if source.name == "__main__":
-            namespace["display"] = print  # a built-in in Jupyter
-        else:
-            namespace["__package__"] = source.name.rpartition(".")[0]
-            if path.endswith("__init__.py"):
-                namespace |= {"__path__": [], "__package__": source.name.removesuffix(".__init__")}
-            sys.modules[source.name] = module
-        outer = self.running
+        module = self.loaded[path] = self._new_module(path, source)
+        outer = self.running, self.label
         with captured_output(), default_settings(seed=0):
-            self._run(source, namespace)
-        self._announce(outer)
+            self._run_module(path, source, vars(module))
+        self._announce(outer[0])
+        self.label = outer[1]
         for key in source.borrowed:
-            name, home = key.name, vars(self.load(self.program.file_of_answer[key]))
-            if name in home:
-                namespace[name] = home[name]
+            lender = vars(self.load(self.program.file_of_answer[key]))
+            if key.name in lender:
+                vars(module)[key.name] = lender[key.name]
         return module
 
-    def _run(self, module: Module, namespace: dict[str, Any]) -> None:
-        flags = 0
-        needed = _names_needed(module) if self.cautious else None
+    def _new_module(self, path: str, source: Module) -> ModuleType:
+        module = ModuleType(source.name)
+        namespace = vars(module)
+        namespace |= {"__file__": path, KIT_NAME: _InertKit(), LOST_NAMES: {}}
+        make_placeholder = absent_libraries.placeholder_maker(self._warn_of_library)
+        namespace[absent_libraries.MAKE_PLACEHOLDER] = make_placeholder
+        if source.name == "__main__":
+            namespace["display"] = print  # a built-in in Jupyter
+            return module
+        namespace["__package__"] = source.name.rpartition(".")[0]
+        if path.endswith("__init__.py"):
+            namespace |= {"__path__": [], "__package__": source.name.removesuffix(".__init__")}
+        sys.modules[source.name] = module
+        return module
+
+    def _run_module(self, path: str, module: Module, namespace: dict[str, Any]) -> None:
+        statements = [(cell, node) for cell in module.cells for node in parse(cell.source).body]
+        if self.only_needed:
+            needed = set(needed_statements([node for _, node in statements]))
+            statements = [(cell, node) for cell, node in statements if node in needed]
         for cell in module.cells:
             lines = [line + "\n" for line in cell.source.split("\n")]
             linecache.cache[cell.label] = (len(cell.source), None, lines, cell.label)
-            for node in parse(cell.source + "\n").body:
-                where = _where(cell, node)
-                if where in self.skip or (needed is not None and not _is_needed(node, needed)):
-                    continue
+        self.stand_ins.apply(path, namespace)
+        for cell, node in statements:
+            where = _place_of(cell, node)
+            if where in self.skipped:
+                namespace[LOST_NAMES] |= dict.fromkeys(names_bound(node), where)
+                continue
+            self.label = cell.label
+            if not _only_defines(node):
                 self._announce(where)
-                try:
-                    code = compile(ast.Module([node], []), cell.label, "exec", flags)
-                    flags |= code.co_flags & __future__.annotations.compiler_flag
-                    exec(code, namespace)
-                except BaseException as error:
-                    self._pass_over(where, error)
+            try:
+                exec(_compiled(cell, node), namespace)
+            except BaseException as error:
+                self._pass_over(node, where, error, namespace)
+            self.stand_ins.apply(path, namespace)
 
     def _announce(self, where: str | None) -> None:
         self.running = where
-        self.tell({"running": where})
+        self.tell(Running(place=where and short_text(where)))
 
-    def _pass_over(self, where: str, error: BaseException) -> None:
+    def _pass_over(
+        self, node: ast.stmt, where: str, error: BaseException, namespace: dict[str, Any]
+    ) -> None:
+        """Warn of what made a statement fail, unless that only follows from an earlier failure."""
         if fault_of(error) == "memory":
-            self.tell({"fault": "memory"})  # it may still hold the memory, so start afresh
-        found = describe(error)
-        if isinstance(error, NotImplementedError) and found["text"].startswith("TODO"):
-            cause = f"calls {found.get('function')}, which is not finished"
-        elif isinstance(error, EOFError):
-            cause = "asks for input"
-        else:
-            cause = f"raised {found['type']}: {found['text'].partition(chr(10))[0]}".rstrip(": ")
-        self.tell({"warning": f"{where}: passed over a statement that {cause}"})
+            self.tell(LimitBroken(fault="memory"))  # it may still hold the memory, so start afresh
+        lost_names, is_definition = (
+            names_bound(node),
+            isinstance(node, ast.FunctionDef | ast.ClassDef),
+        )
+        if isinstance(error, AbsentLibrary):
+            for name in lost_names:
+                if is_definition or name not in namespace:
+                    namespace[name] = absent_libraries.placeholder(error.name)
+            return
+        is_echo = isinstance(error, NameError) and error.name in namespace[LOST_NAMES]
+        namespace[LOST_NAMES] |= dict.fromkeys(lost_names - namespace.keys(), where)
+        cause = _cause(error)
+        if is_definition or not (is_echo or cause in self.causes_told):
+            self.causes_told.add(cause)
+            self._warn(f"{where}: passed over a statement that {cause}", is_definition)
 
-    # The import system's protocol for a finder that is its own loader.
+    def _warn_of_library(self, library: str, line: int) -> None:
+        root = library.lstrip(".").partition(".")[0]
+        absent = library if root in sys.modules else root
+        if self.running and absent not in self.causes_told:
+            self.causes_told.add(absent)
+            where = place(self.label, line)
+            self._warn(f"{where}: the grader does not have {absent}. Only code that uses it fails.")
+
+    def _warn(self, text: str, is_important: bool = False) -> None:
+        self.tell(LoadWarning(text=short_text(text, 500), is_important=is_important))
+
+    # Python's import system calls these three.
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         importable = self.program.importable
@@ -115,46 +183,52 @@ class Loader:
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
-    def exec_module(self, module: ModuleType) -> None:
-        if path := self.program.importable.get(module.__name__):
-            sys.modules[module.__name__] = self.loaded.get(path) or self._load_as(module, path)
-
-    def _load_as(self, placeholder: ModuleType, path: str) -> ModuleType:
-        # While it loads, a circular import must find the real module and not the empty stand-in.
-        del sys.modules[placeholder.__name__]
-        return self.load(path)
+    def exec_module(self, empty: ModuleType) -> None:
+        if path := self.program.importable.get(empty.__name__):
+            # While it loads, a circular import must find the real module and not the empty one.
+            del sys.modules[empty.__name__]
+            sys.modules[empty.__name__] = self.load(path)
 
 
-def _where(cell: Cell, node: ast.stmt) -> str:
-    return place(cell.label, node.lineno) + (
-        f", column {node.col_offset + 1}" * bool(node.col_offset)
-    )
+def _reference_answers(program: Program | None) -> dict[AnswerKey, Any]:
+    if program is None:
+        return {}
+    answers = {}
+    with Loader(program) as loader:
+        for key, path in program.file_of_answer.items():
+            name, _, method = key.name.partition(".")
+            found = vars(loader.load(path))[name]
+            answers[key] = vars(found)[method] if method else found
+    return answers
 
 
-def _names(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
-    return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, context)}
+def _compiled(cell: Cell, node: ast.stmt) -> Any:
+    lines = linecache.getlines(cell.label)[node.lineno - 1 : node.end_lineno]
+    statements = [node]
+    if any("import" in line for line in lines):
+        # A copy, since the parsed cell is also what tells a stub from a started answer.
+        statements = absent_libraries.with_separate_imports(copy.deepcopy(node))
+    return compile(ast.Module(statements, []), cell.label, "exec", COMPILER_FLAGS)
 
 
-def _is_needed(node: ast.stmt, needed: set[str]) -> bool:
-    if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
-        return bool(_names(node, ast.Store) & needed)
-    definitions = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
-    return any(isinstance(each, definitions) for each in ast.walk(node))
+def _only_defines(node: ast.stmt) -> bool:
+    """Such a statement runs no code of the student's, so it cannot end the worker."""
+    if not isinstance(node, ast.FunctionDef) or node.decorator_list:
+        return False
+    defaults = [*node.args.defaults, *node.args.kw_defaults]
+    return all(default is None or isinstance(default, ast.Constant) for default in defaults)
 
 
-def _names_needed(module: Module) -> set[str]:
-    """The names that definitions read, and those that their values are in turn made from."""
-    nodes = [node for cell in module.cells for node in parse(cell.source + "\n").body]
-    needed: set[str] = set()
-    while True:
-        kept = [node for node in nodes if _is_needed(node, needed)]
-        read = {name for node in kept for name in _globals_read(node)}
-        if read <= needed:
-            return needed
-        needed |= read
+def _place_of(cell: Cell, node: ast.stmt) -> str:
+    where = place(cell.label, node.lineno)
+    return f"{where}, column {node.col_offset + 1}" if node.col_offset else where
 
 
-def _globals_read(node: ast.stmt) -> set[str]:
-    parameters = {each.arg for each in ast.walk(node) if isinstance(each, ast.arg)}
-    own = _names(node, ast.Store) if isinstance(node, ast.FunctionDef | ast.ClassDef) else set()
-    return _names(node, ast.Load) - parameters - own
+def _cause(error: BaseException) -> str:
+    raised = describe(error)
+    if isinstance(error, NotImplementedError) and raised.text.startswith("TODO"):
+        return f"calls {raised.function}, which is not finished"
+    if isinstance(error, EOFError):
+        return "asks for input"
+    first_line = raised.text.partition("\n")[0]
+    return f"raised {raised.class_name}: {first_line}".rstrip(": ")

@@ -1,60 +1,47 @@
-"""A worker's life: say how it is confined, take a program, and answer requests until killed."""
+"""A worker's life: say how it is confined, take a program, and answer messages until it is killed."""
 
 import os
 import socket
 import sys
-from pathlib import Path
-from typing import Any, BinaryIO
+from dataclasses import replace
 
 import torch
 
-from grader.protocol import wire
-from grader.protocol.program import AnswerKey, Cell, Module, Program
-from grader.worker.calls import answer
+from grader.protocol import messages, wire
+from grader.protocol.messages import Greeting, LimitBroken, Message, Start
+from grader.results import Isolation
 from grader.worker.loader import Loader
+from grader.worker.session import Session
 
 
-def enter_scratch(scratch: Path) -> None:
-    """Make the scratch folder the only place that Python and its libraries think of writing to."""
-    os.chdir(scratch)
-    os.environ.pop("LD_LIBRARY_PATH", None)  # the instructor's, needed only to start Python
-    for name in "HOME", "USERPROFILE", "TMPDIR", "TEMP", "MPLCONFIGDIR":
-        os.environ[name] = str(scratch)
-    if tempfile := sys.modules.get("tempfile"):
-        tempfile.tempdir = None  # type: ignore[attr-defined]
-    sys.argv[:] = ["submission"]
-    sys.dont_write_bytecode = True
-
-
-def serve(channel: socket.socket, isolation: str) -> None:
-    def tell(news: dict[str, Any]) -> None:
-        channel.sendall(wire.encode(news))
-
+def serve(channel: socket.socket, isolation: Isolation) -> None:
     incoming = channel.makefile("rb")
-    tell({"isolation": isolation, "pid": os.getpid()})
-    start = wire.decode(_receive(incoming))
-    modules = {
-        path: Module(
-            name, tuple(Cell(*cell) for cell in cells), tuple(AnswerKey(*b) for b in borrowed)
-        )
-        for path, (name, cells, borrowed) in start["modules"].items()
-    }
-    program = Program(
-        modules, {AnswerKey(p, n): f for p, n, f in start["homes"]}, start["importable"]
-    )
-    loader = Loader(program, tell, start["skip"], start["cautious"])
+
+    def tell(message: Message) -> None:
+        channel.sendall(messages.write(message))
+
+    def receive() -> bytes:
+        lengths = incoming.read(wire.LENGTHS.size)
+        if not lengths:
+            os._exit(0)
+        return lengths + incoming.read(wire.message_size(lengths) - len(lengths))
+
+    def exchange(raw: bytes) -> bytes:
+        channel.sendall(raw)
+        return receive()
+
+    tell(Greeting(isolation=isolation, pid=os.getpid()))
+    start = messages.read(receive())
+    assert isinstance(start, Start)
+    stand_ins = start.stand_ins.as_program() if start.stand_ins else None
+    program = replace(start.code.as_program(), stand_ins=stand_ins)
+    loader = Loader(program, tell, start.skipped_statements, start.only_needed_statements)
     sys.meta_path.insert(0, loader)
+    session = Session(loader, exchange)
     while True:
-        request = _receive(incoming)
+        raw = receive()
         torch.set_default_device(None)  # work done on Colab may have chosen a GPU
         try:
-            channel.sendall(answer(request, loader.lookup))
+            channel.sendall(session.answer(raw))
         except MemoryError:
-            tell({"fault": "memory"})
-
-
-def _receive(incoming: BinaryIO) -> bytes:
-    start = incoming.read(wire.LENGTHS.size)
-    if not start:
-        os._exit(0)
-    return start + incoming.read(wire.message_size(start) - len(start))
+            tell(LimitBroken(fault="memory"))

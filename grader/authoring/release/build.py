@@ -1,6 +1,5 @@
 """A release in steps: prove the solutions, build a draft, search it for leaks, put it in place."""
 
-import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,16 +11,12 @@ from grader.authoring.release.leaks import refuse_leaks
 from grader.authoring.release.libraries import refuse_unnamed_libraries
 from grader.authoring.release.nbgrader_folder import NbgraderDraft
 from grader.authoring.release.notebook import source_notebook, written_stubs
-from grader.course.bank import course_program
+from grader.authoring.release.prepare import prove_and_prepare
 from grader.course.config import Course
-from grader.course.lessons import solutions
 from grader.course.nbgrader_layout import NBGRADER_CONFIG
 from grader.course.notebooks import zipped
 from grader.errors import BadInput
 from grader.files import read_text, write_atomically
-from grader.running.judge import Judge, with_judge
-from grader.running.workers import LocalWorker
-from grader.worker.loader import Loader
 
 RECORD = ".released"  # lists what we made, so that we replace nothing else
 
@@ -36,7 +31,7 @@ def build_release(course: Course, out: Path, exchange: Path | None) -> str:
         entries = [*for_students, *for_staff]
         released_before = _refuse_to_replace_others(out, entries)
 
-        _write_draft(with_judge(course, _prove_and_prepare), draft, nbgrader)
+        _write_draft(prove_and_prepare(course), draft, nbgrader)
         refuse_leaks(course.whole, read_files(draft, *for_students))
 
         write_atomically(draft / RECORD, "\n".join(sorted({*released_before, *entries})))
@@ -63,26 +58,6 @@ def _entries(course: Course, nbgrader: NbgraderDraft, draft: Path) -> tuple[list
         for_staff.append(nbgrader.folder("source", name).relative_to(draft).as_posix())
         for_staff.append(f"gradescope/{name}.zip")
     return for_students, for_staff
-
-
-def _prove_and_prepare(judge: Judge) -> Bundles:
-    course = judge.course
-    loader = Loader(course_program(course, solutions(course), {}), tell=lambda news: None)
-    for item in judge.grade("", LocalWorker(loader.lookup, course.limits), hidden=True).items:
-        if item.status not in ("passed", "written"):
-            raise BadInput(f"the solution of TODO {item.id} fails its checks; run `grader verify`")
-    mistakes = json.loads(judge.diagnoser.export())
-    return Bundles(course, mistakes, _check_files(judge, False), _check_files(judge, True))
-
-
-def _check_files(judge: Judge, hidden: bool) -> dict[str, set[Path]]:
-    return {
-        todo.id: {
-            judge.course.root / "tests" / check.name.partition("::")[0]
-            for check in judge.suite.checks(todo.id, hidden)
-        }
-        for todo in judge.course.todos
-    }
 
 
 def _write_draft(bundles: Bundles, draft: Path, nbgrader: NbgraderDraft) -> None:

@@ -1,6 +1,5 @@
 """The three cut-down copies of a course: for a handout, for a notebook and for Gradescope."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,9 @@ from grader.authoring.rendering import render
 from grader.course.config import Course, packaged_course
 from grader.course.lessons import solution, stub
 from grader.course.notebooks import SEED_FILE, Files
-from grader.course.part import HANDOUT_DATA, HIDDEN_CHECKS, PUBLIC_CHECKS, TESTS
+from grader.course.part import HIDDEN_CHECKS, PUBLIC_CHECKS, TESTS
+from grader.diagnosis import signatures
+from grader.diagnosis.signatures import Signature
 
 ENGINE = Path(grader.__file__).parent
 # The layers in pyproject.toml keep the engine's other folders from importing these.
@@ -25,7 +26,7 @@ STAFF_FOLDERS = {"authoring", "classroom"}
 @dataclass(frozen=True)
 class Bundles:
     course: Course
-    mistakes: dict[str, Any]  # by TODO: how each named mistake behaves
+    mistakes: dict[str, list[Signature]]  # by TODO: how each named mistake behaves
     # By TODO: the files that hold its checks.
     public_files: dict[str, set[Path]]
     hidden_files: dict[str, set[Path]]
@@ -76,7 +77,7 @@ class Bundles:
         for part in course.parts:
             files[self._name(course.part(part).handout_stub_path)] = stub(course, part).encode()
         mistakes = {todo.id: self.mistakes[todo.id] for todo in course.todos}
-        files[f"{HANDOUT_DATA}/mistakes.json"] = json.dumps(mistakes).encode()
+        files[signatures.RELEASED_FILE] = signatures.as_released(mistakes)
         return files
 
     def _private_checks(self) -> Files:

@@ -1,0 +1,51 @@
+"""Before a release: prove the solutions, and find out what each bundle must hold of the checks."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.authoring.release.bundles import Bundles
+from grader.course.bank import course_program
+from grader.course.config import Course, Todo
+from grader.course.lessons import solutions
+from grader.diagnosis.signatures import Signature
+from grader.errors import BadInput, GraderFault
+from grader.running.judge import Judge
+from grader.running.launcher import Launcher, open_launcher
+from grader.running.pool import TaskFailed, run_tasks
+from grader.running.workers import RemoteWorker
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    signatures: list[Signature]
+    public_files: set[Path]
+    hidden_files: set[Path]
+
+
+def prove_and_prepare(course: Course) -> Bundles:
+    prepared: dict[str, _Prepared] = {}
+    with (
+        open_launcher(course) as launcher,
+        closing(run_tasks(course, launcher, _prepare, course.todos)) as finished,
+    ):
+        for index, result in finished:
+            if isinstance(result, TaskFailed):
+                raise GraderFault(result.reason)
+            prepared[course.todos[index].id] = result
+    return Bundles(
+        course,
+        {todo: found.signatures for todo, found in prepared.items()},
+        {todo: found.public_files for todo, found in prepared.items()},
+        {todo: found.hidden_files for todo, found in prepared.items()},
+    )
+
+
+def _prepare(judge: Judge, launcher: Launcher, todo: Todo) -> _Prepared:
+    course = judge.course
+    worker = RemoteWorker(launcher, course.limits, course_program(course, solutions(course), {}))
+    if not judge.run_checks(worker, [todo], hidden=True)[todo.id].passed:
+        raise BadInput(f"the solution of TODO {todo.id} fails its checks; run `grader verify`")
+    public = {check.path for check in judge.suite.checks(todo.id, hidden=False)}
+    hidden = {check.path for check in judge.suite.checks(todo.id, hidden=True)}
+    return _Prepared(judge.diagnoser.signatures(todo, worker), public, hidden - public)

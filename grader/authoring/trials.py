@@ -1,0 +1,231 @@
+"""Run one TODO's checks on its reference, its stub and its known answers, and list what is amiss."""
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from grader.authoring.rules import Problem
+from grader.course.bank import KnownAnswer, course_program, load_bank
+from grader.course.config import Todo
+from grader.course.lessons import definitions, solution, solved_only
+from grader.protocol.program import Cell, Program
+from grader.running.items import TodoRun, build_item
+from grader.running.judge import Judge
+from grader.running.launcher import Launcher
+from grader.running.stand_ins import REFERENCE_LABEL, with_stand_ins
+from grader.running.submission_run import SubmissionRun
+from grader.running.workers import RemoteWorker
+
+# How many other seeds are tried: many for the few answers whose verdict rests on them most.
+FEW_SEEDS, MANY_SEEDS = 2, 12
+
+# An answer that shows, in every way that it can, which files its worker holds.
+SPY = """
+def _spy(*args, **kwargs):
+    import linecache, warnings
+    print(*linecache.cache)
+    warnings.warn(str([*linecache.cache]))
+    raise RuntimeError([*linecache.cache][-10:])
+"""
+
+Finding = tuple[str, str]  # the rule that is broken, and the fix
+
+
+def try_todo(judge: Judge, launcher: Launcher, todo: Todo) -> list[Problem]:
+    return _Trials(judge, launcher, todo).problems()
+
+
+class _Trials:
+    def __init__(self, judge: Judge, launcher: Launcher, todo: Todo) -> None:
+        self.judge, self.course, self.launcher, self.todo = judge, judge.course, launcher, todo
+        self.bases = self.course.bases(todo)
+
+    def problems(self) -> list[Problem]:
+        """The known answers are tried only once the reference is sound."""
+        path = self.course.part(self.todo.part).solution_path
+        findings = [*self._try_reference(), *self._try_stub()]
+        if self.bases and not findings:
+            findings += self._try_stand_ins()
+        if findings:
+            return [Problem(path, rule, fix) for rule, fix in findings]
+        return list(self._try_bank())
+
+    def _try_reference(self) -> Iterator[Finding]:
+        """All that it neither joins nor builds on is a stub, so no other TODO can cost it a point."""
+        subject = f"the reference answer of {self.todo.id}"
+        used = [self.todo, *map(self.course.todo, self.todo.needs)]
+        used += [base for todo in used for base in self.course.bases(todo)]
+        worker = self._worker(self._solved(used))
+        run = self._run(worker)
+        for warning in worker.warnings:
+            yield f"{subject} does not load cleanly: {warning}", "mend it"
+        if run.passed:
+            if self._verdicts(worker, MANY_SEEDS) != {True}:
+                yield f"{subject} {_DEPENDS_ON_SEED[0]}", _DEPENDS_ON_SEED[1]
+        elif self._run(self._worker(self._solved(self.course.todos))).passed:
+            rule = f"{subject} fails while other TODOs are stubs: {_reason(run)}"
+            yield rule, "make it and its checks do without them, or list them in `builds_on`"
+        else:
+            yield f"{subject} loses points: {_reason(run)}", "mend it, or the check"
+
+    def _try_stub(self) -> Iterator[Finding]:
+        if self._run(self._worker(self._solved([]))).found.status != "not_started":
+            yield (
+                f"the stub of {self.todo.id} counts as started",
+                "move the answer inside the markers",
+            )
+
+    def _try_stand_ins(self) -> Iterator[Finding]:
+        """With its bases blank, it keeps its points; they gain none; and nothing of theirs shows."""
+        todo, alone = self.todo, self._solved([self.todo])
+        result = self.judge.grade("", self._worker(alone), hidden=True, todos=[*self.bases, todo])
+        *base_items, item = result.items
+        if item.status != "passed":
+            rule = f"TODO {todo.id} loses points when the reference stands in for what it builds on"
+            yield rule, "list in `builds_on` all that it calls"
+        if any(base.score for base in base_items):
+            yield f"a blank TODO that {todo.id} builds on gets points", "mend that TODO's checks"
+        reference = with_stand_ins(alone, self.course, todo, self.bases).stand_ins
+        assert reference
+        sources = {part: module.cells[0].source for part, module in reference.modules.items()}
+        if self._run(self._worker(course_program(self.course, sources, {}))).score:
+            yield (
+                f"the stand-ins for {todo.id} hold its answer",
+                "move the answer inside the markers",
+            )
+        spy = SPY + "".join(f"{name} = _spy\n" for name in todo.names)
+        worker = self._worker(self._solved([todo], Cell("spy", spy)))
+        result = self.judge.grade("", worker, hidden=True, todos=[todo])
+        for spied in result.items:
+            spied.tests = [test for test in spied.tests if not test.hidden]
+        if REFERENCE_LABEL in result.model_dump_json():
+            yield f"a student could read what stands in for {todo.id}'s bases", "report this bug"
+
+    def _try_bank(self) -> Iterator[Problem]:
+        bank = load_bank(self.course, [self.todo.part])
+        tried = []
+        for answer in bank:
+            if answer.todo == self.todo.id:
+                bystanders = self._bystanders(answer)
+                parts = [
+                    key.part for todo in bystanders for key in self.course.answers_behind(todo)
+                ]
+                worker = self._worker(answer.program(self.course, parts))
+                runs = self.judge.run_checks(worker, [self.todo, *bystanders], hidden=True)
+                tried.append((answer, runs.pop(self.todo.id)))
+                for finding in self._wrong_verdicts(answer, worker, tried[-1][1], [*runs.values()]):
+                    yield _problem(answer, *finding)
+        self.judge.diagnoser.remember(self.todo, tried)
+        for answer, run in tried:
+            if not answer.is_right and _fails_in_public(run) and not run.fault:
+                item = build_item(
+                    self.course, run, lambda run: self.judge.diagnoser.diagnose(run, worker)
+                )
+                if item.status == "failed" and item.mistake != answer.name:
+                    rule = f"is diagnosed as {item.mistake or 'nothing'}: {_reason(run)}"
+                    fix = "give mistakes that behave alike one name, or tell them apart in a public check"
+                    yield _problem(answer, rule, fix)
+
+    def _wrong_verdicts(
+        self, answer: KnownAnswer, worker: RemoteWorker, run: TodoRun, others: list[TodoRun]
+    ) -> Iterator[Finding]:
+        for warning in worker.warnings:
+            yield f"does not load cleanly: {warning}", "mend it"
+        for other in others:
+            if not other.passed:
+                fix = f"make {other.todo.id} and its checks do without it"
+                yield f"also costs TODO {other.todo.id}: {_reason(other)}", fix
+        seeds = FEW_SEEDS if answer.is_right else MANY_SEEDS
+        if any(outcome.is_grader_error for outcome in run.outcomes):
+            yield f"breaks a check: {_reason(run)}", "mend the check"
+        elif (
+            run.outcomes
+            and not _fails_in_public(run)
+            and self._verdicts(worker, seeds) != {run.passed}
+        ):
+            yield _DEPENDS_ON_SEED
+        elif answer.is_right and not run.passed:
+            yield f"loses points: {_reason(run)}", "mend it, or the check"
+        elif not answer.is_right and run.passed:
+            yield "passes every check", "add a check that catches it, or mark it right"
+
+    def _bystanders(self, answer: KnownAnswer) -> list[Todo]:
+        """The other items that must keep their points beside this answer.
+
+        Every TODO passes while the others are stubs, so an answer that only redefines its own
+        names cannot affect those that do not build on it.
+        """
+        course, todo = self.course, self.todo
+        dependents = [other for other in course.todos if todo in course.bases(other)]
+        found = []
+        if not self._keeps_to_itself(answer):
+            neighbours = [
+                other for other in course.todos if other.part == todo.part and other.names
+            ]
+            found += [other for other in neighbours if other != todo and other not in dependents]
+        if answer.is_right:
+            joins = [other for other in course.todos if todo.id in other.needs]
+            joined = {need for join in joins for need in join.needs}
+            found += [*joins, *(other for other in dependents if other.id not in joined)]
+        return found
+
+    def _keeps_to_itself(self, answer: KnownAnswer) -> bool:
+        try:
+            statements = ast.parse(answer.code).body
+        except SyntaxError:
+            return False
+        if not all(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in statements):
+            return False
+        lesson = definitions(solution(self.course, self.todo.part))
+        redefined = {
+            name for name in definitions(answer.code) if name in lesson and "." not in name
+        }
+        return redefined <= {key.top_level.name for key in self.todo.answers}
+
+    def _verdicts(self, worker: RemoteWorker, seeds: int) -> set[bool]:
+        """Whether the hidden checks all pass, under each of so many other seeds."""
+        suite, verdicts = self.judge.suite, set()
+        for seed in range(seeds):
+            course = self.course.model_copy(update={"seed": seed})
+            submission = SubmissionRun(course, worker, self.judge.stub_forms)
+            checks = suite.checks(self.todo.id, hidden=True)
+            verdicts.add(all(suite.run(submission, check).passed for check in checks))
+        worker.reset()
+        return verdicts
+
+    def _solved(self, todos: Sequence[Todo], extra: Cell | None = None) -> Program:
+        """The lessons with these TODOs answered, and stubs for the others."""
+        sources = {part: solved_only(self.course, part, todos) for part in self.course.parts}
+        return course_program(self.course, sources, {self.todo.part: extra} if extra else {})
+
+    def _worker(self, program: Program) -> RemoteWorker:
+        return RemoteWorker(self.launcher, self.course.limits, program)
+
+    def _run(self, worker: RemoteWorker) -> TodoRun:
+        return self.judge.run_checks(worker, [self.todo], hidden=True)[self.todo.id]
+
+
+_DEPENDS_ON_SEED = (
+    "gets a verdict that depends on the seed",
+    "make the hidden checks include the deciding case, whatever rng draws",
+)
+
+
+def _fails_in_public(run: TodoRun) -> bool:
+    return any(not outcome.passed and not outcome.check.hidden for outcome in run.outcomes)
+
+
+def _reason(run: TodoRun) -> str:
+    failed = [outcome for outcome in run.outcomes if outcome.status == "failed"]
+    first = next(
+        (outcome for outcome in failed if outcome.is_grader_error), next(iter(failed), None)
+    )
+    return " ".join(
+        (f"{first.check.name}: {first.message}" if first else run.found.message).split()
+    )
+
+
+def _problem(answer: KnownAnswer, rule: str, fix: str) -> Problem:
+    kind = "right answer" if answer.is_right else "mistake"
+    return Problem(
+        answer.path, f"the {kind} {answer.name} of {answer.todo} {rule}", fix, answer.line
+    )

@@ -1,0 +1,37 @@
+"""Arrays of either library and any dtype as float64 numbers, and when those count as equal."""
+
+import numpy as np
+import torch
+
+Array = torch.Tensor | np.ndarray
+TOLERANCES = {"bfloat16": 1.6e-2, "float16": 2e-3, "float32": 1e-5, "complex64": 1e-5}
+DEFAULT_TOLERANCE = 1e-9
+
+
+def as_numbers(array: Array, *, complex_allowed: bool = False) -> np.ndarray:
+    """Unless it is allowed, a value with an imaginary part becomes NaN, and so is wrong."""
+    if isinstance(array, torch.Tensor):
+        is_narrow = array.is_floating_point() and array.element_size() < 4  # NumPy lacks bfloat16
+        array = (array.detach().float() if is_narrow else array).numpy(force=True)
+    if complex_allowed:
+        return array.astype(np.complex128)
+    if array.dtype.kind == "c":
+        array = np.where(array.imag == 0, array.real, np.nan)
+    return array.astype(np.float64)
+
+
+def dtype_of(array: Array) -> str:
+    return str(array.dtype).removeprefix("torch.")
+
+
+def tolerance_of(array: Array) -> float:
+    return TOLERANCES.get(dtype_of(array), DEFAULT_TOLERANCE)
+
+
+def near(got: np.ndarray, want: np.ndarray, tolerance: float) -> np.ndarray:
+    """Element by element. An infinity or a NaN is near only to the very same."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        is_close = abs(got - want) <= tolerance * (1 + abs(want))
+    if (is_finite := np.isfinite(want)).all():
+        return np.asarray(is_close)
+    return np.where(is_finite, is_close, (got == want) | (np.isnan(got) & np.isnan(want)))

@@ -1,0 +1,96 @@
+"""Compare plain values: numbers, text, and the lists, tuples, sets and dicts that hold them."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from grader.checks.expect.arrays import same
+from grader.checks.expect.numbers import Array
+from grader.checks.expect.wording import capitalised, kind_of, listed, shortened, wrong_type
+from grader.checks.mismatch import Clue, Mismatch
+
+# Values of one row may stand for each other.
+_TYPES: list[tuple[Any, str]] = [
+    (bool | np.bool_, "True or False"),
+    (int, "a Python int"),
+    (int | float, "a Python number"),
+    (str, "a str"),
+    (bytes, "bytes"),
+    (list, "a list"),
+    (tuple, "a tuple"),
+    (dict, "a dict"),
+    (set | frozenset, "a set"),
+]
+
+
+def sequence(actual: Any, length: int, what: str, name: str = "the result") -> Sequence[Any]:
+    """A tuple or a list of `length` things. `what` is like "a pair (a, caches)"."""
+    if not isinstance(actual, tuple | list) or len(actual) != length:
+        raise wrong_type(actual, what, name)
+    return actual
+
+
+def keys(actual: Any, wanted: Iterable[Any], name: str = "the result", exact: bool = True) -> None:
+    if not isinstance(actual, dict):
+        raise wrong_type(actual, "a dict", name)
+    wanted = list(wanted)
+    problems = []
+    if missing := [key for key in wanted if key not in actual]:
+        problems.append(f"lacks {listed(missing)}")
+    if exact and (extra := sorted(set(actual) - set(wanted), key=repr)):
+        problems.append(f"should not have {listed(extra)}")
+    if problems:
+        raise Mismatch(f"{capitalised(name)} {', and '.join(problems)}.").about(actual)
+
+
+def equal(actual: Any, expected: Any, name: str = "the result") -> None:
+    """Equal at every depth, types included. Arrays inside are compared as by `same`."""
+    difference = _first_difference(actual, expected, name)
+    if difference is None:
+        return
+    message = f"{difference}"
+    if isinstance(actual, list | tuple | dict) and isinstance(expected, type(actual)):
+        message += f"\n    Expected {shortened(expected)}\n    Yours    {shortened(actual)}"
+    clue = Clue(f"{name} values", (zlib.crc32(repr(actual).encode(errors="replace")),))
+    raise Mismatch(message, clue, difference.mistake).about(actual)
+
+
+def _first_difference(actual: Any, expected: Any, name: str) -> Mismatch | None:
+    try:
+        _compare(actual, expected, name)
+    except Mismatch as difference:
+        return difference
+    return None
+
+
+def _compare(actual: Any, expected: Any, name: str) -> None:
+    if isinstance(expected, Array):
+        same(actual, expected, name)
+        return
+    wanted_type, wanted = next(
+        (row for row in _TYPES if isinstance(expected, row[0])), (object, "")
+    )
+    if not isinstance(actual, wanted_type):
+        if isinstance(actual, float | np.generic):
+            message = (
+                f"{capitalised(name)} is of type {type(actual).__name__}; it should be {wanted}."
+            )
+            raise Mismatch(message)
+        raise wrong_type(actual, wanted, name)
+    if isinstance(expected, dict):
+        keys(actual, expected, name)
+        for key, item in expected.items():
+            _compare(actual[key], item, f"{name}[{key!r}]")
+    elif isinstance(expected, list | tuple):
+        for index, (found, item) in enumerate(zip(actual, expected, strict=False)):
+            _compare(found, item, f"{name}[{index}]")
+        if len(actual) != len(expected):
+            count = f"has length {len(actual)}; it should have length {len(expected)}"
+            raise Mismatch(f"{capitalised(name)} {count}.")
+    elif isinstance(actual, Array):
+        raise Mismatch(f"{capitalised(name)} is {kind_of(actual)}; it should be {expected!r}.")
+    elif actual != expected and not (actual != actual and expected != expected):  # both NaN
+        verdict = f"should be {shortened(expected)}, and you have {shortened(actual)}"
+        raise Mismatch(f"{capitalised(name)} {verdict}.")

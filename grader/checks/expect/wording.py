@@ -1,0 +1,53 @@
+"""The phrases that the comparisons share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from grader.checks.mismatch import Mismatch
+from grader.protocol.objects import Mirror
+
+MAX_LISTED = 6
+
+
+def wrong_type(actual: Any, wanted: str, name: str) -> Mismatch:
+    message = f"{capitalised(name)} is {kind_of(actual)}; it should be {wanted}."
+    is_a_result = name == "the result" or name.endswith(")")
+    mistake = "no-return" if actual is None and is_a_result else None
+    return Mismatch(message, None, mistake).about(actual)
+
+
+def kind_of(value: Any) -> str:
+    match value:
+        case None:
+            return "None"
+        case Mirror() | torch.nn.Module():
+            return f"an object of type {type(value).__name__}"
+        case torch.Tensor():
+            return "a torch tensor"
+        case np.ndarray():
+            return "a NumPy array"
+        case tuple() | list():
+            return f"a {'list' if isinstance(value, list) else 'tuple'} of {len(value)}"
+        case int() | float() | np.generic():
+            return "a single number"
+        case bytes():
+            return "bytes"
+    return f"a {type(value).__name__}"
+
+
+def listed(values: Sequence[Any]) -> str:
+    text = ", ".join(shortened(value, 40) for value in values[:MAX_LISTED])
+    return f"{text} and more" if len(values) > MAX_LISTED else text
+
+
+def shortened(value: Any, length: int = 120) -> str:
+    text = repr(value)
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def capitalised(name: str) -> str:
+    """Start a sentence with `name`, unless it is an identifier."""
+    return name.replace("the ", "The ", 1) if name.startswith("the ") else name

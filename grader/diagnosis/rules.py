@@ -1,0 +1,88 @@
+"""Decide which mistake a failing answer has. Wrong advice is worse than none, so a tie names none."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from grader.checks.mismatch import Clue
+from grader.course.bank import GENERAL_MISTAKES
+from grader.diagnosis.signatures import Clues, Signature
+from grader.protocol.messages import Raised
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the public checks have shown of an answer."""
+
+    clues: Clues
+    checks_run: set[str]  # fewer than all, if one of the TODO's functions is not written
+    basic_checks: set[str]
+    general_mistake: str | None  # one that a failure has proved by itself
+    raised: Raised | None  # by the answer, in the first check that failed
+    code: str
+
+
+class Diagnosis(NamedTuple):
+    mistake: str | None = None
+    advice: str = ""
+
+
+def fails_in_the_same_way(known: Clues, seen: Evidence) -> bool:
+    """The same checks fail, with the same clues. Beside wrong values, errors may differ in words."""
+    if known.keys() != seen.clues.keys():
+        return False
+    has_values = any(clue.numbers for clue in known.values())
+    return all(
+        clue.matches(seen.clues[name]) or (has_values and _are_errors(clue, seen.clues[name]))
+        for name, clue in known.items()
+    )
+
+
+def fails_in_this_way_and_more(known: Clues, seen: Evidence) -> bool:
+    """The answer shows all of the mistake, or its wrong values on ordinary input, and more besides."""
+    ordinary = {name: clue for name, clue in known.items() if name in seen.basic_checks}
+    has_values = any(clue.numbers for clue in ordinary.values())
+    return _is_among(known, seen.clues) or (has_values and _is_among(ordinary, seen.clues))
+
+
+def begins_with_the_same_values(known: Clues, seen: Evidence) -> bool:
+    """The first check that fails finds this mistake's very values, whatever the later ones find."""
+    name, clue = next(iter(seen.clues.items()))
+    return bool(clue.numbers) and name in known and known[name].matches(clue)
+
+
+# The first rule that singles out one mistake decides.
+RULES: list[Callable[[Clues, Evidence], bool]] = [
+    fails_in_the_same_way,
+    fails_in_this_way_and_more,
+    begins_with_the_same_values,
+]
+
+
+def diagnose(seen: Evidence, signatures: Sequence[Signature]) -> Diagnosis:
+    candidates = [known for known in signatures if _begins_alike(known.clues, seen.clues)]
+    for rule in RULES:
+        matching = [known for known in candidates if rule(_as_far_as_run(known, seen), seen)]
+        if len({known.mistake for known in matching}) == 1:
+            return Diagnosis(matching[0].mistake, matching[0].advice)
+    return Diagnosis(seen.general_mistake, GENERAL_MISTAKES.get(seen.general_mistake or "", ""))
+
+
+def _begins_alike(known: Clues, seen: Clues) -> bool:
+    """The first failure is the one that the student reads, so the advice must be about that one."""
+    if not known or not seen:
+        return False
+    (known_name, known_clue), (name, clue) = next(iter(known.items())), next(iter(seen.items()))
+    return known_name == name and (known_clue.matches(clue) or _are_errors(known_clue, clue))
+
+
+def _as_far_as_run(known: Signature, seen: Evidence) -> Clues:
+    return {name: clue for name, clue in known.clues.items() if name in seen.checks_run}
+
+
+def _is_among(known: Clues, seen: Clues) -> bool:
+    return all(name in seen and clue.matches(seen[name]) for name, clue in known.items())
+
+
+def _are_errors(*clues: Clue) -> bool:
+    return all(clue.kind.startswith("raised ") for clue in clues)

@@ -1,0 +1,199 @@
+"""Every message between a judge and a worker. Each is validated when it is read."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from grader.protocol import wire
+from grader.protocol.program import AnswerKey, Module, Program
+from grader.results import Fault, Isolation
+
+MAX_TEXT = 2000
+MAX_TEXTS = 10_000
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Texts = Annotated[tuple[Text, ...], Field(max_length=MAX_TEXTS)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+# Starting a worker.
+
+
+class Greeting(Record):
+    """A worker's first message. It can be believed, since the worker has no student code yet."""
+
+    kind: Literal["greeting"] = "greeting"
+    isolation: Isolation
+    pid: int
+
+
+class Code(Record):
+    """As much of a Program as it takes to run it."""
+
+    modules: dict[str, Module]
+    answers: tuple[tuple[AnswerKey, str], ...]  # each with the path of its module
+    importable: dict[str, str]
+
+    @classmethod
+    def of(cls, program: Program) -> "Code":
+        answers = tuple(program.file_of_answer.items())
+        return cls(modules=program.modules, answers=answers, importable=program.importable)
+
+    def as_program(self) -> Program:
+        return Program(self.modules, dict(self.answers), self.importable)
+
+
+class Start(Record):
+    """What a worker is to run."""
+
+    kind: Literal["start"] = "start"
+    code: Code
+    stand_ins: Code | None  # reference answers, which take the place of the student's
+    skipped_statements: tuple[str, ...]  # the places of those that ended an earlier worker
+    only_needed_statements: bool
+
+
+class Running(Record):
+    """The place of the top-level statement that is about to run; None once a file is loaded."""
+
+    kind: Literal["running"] = "running"
+    place: Text | None
+
+
+class LoadWarning(Record):
+    kind: Literal["warning"] = "warning"
+    text: Text
+    is_important: bool  # a definition was lost, which may explain a score
+
+
+# Finding an answer.
+
+
+class Locate(Record):
+    kind: Literal["locate"] = "locate"
+    answer: AnswerKey
+    stub_form: str
+
+
+class Location(Record):
+    kind: Literal["location"] = "location"
+    state: Literal["missing", "blank", "started"]
+    place: Text = ""
+
+
+# Calls, which go both ways: student code may call a function that a check has passed to it.
+
+Action = Literal["call", "trace", "method", "get", "set", "is_instance", "copy", "backward"]
+
+FloatDtype = Literal["float16", "bfloat16", "float32", "float64"]
+
+
+class Link(Record):
+    """How the computed tensors of a message depend on tensors that the receiver has."""
+
+    number: int
+    outputs: tuple[int, ...]  # by their numbers as shared values
+    leaves: tuple[int, ...]
+    earlier: tuple[tuple[int, int], ...]  # a link of the receiver's, and which of its outputs
+
+
+class Changes(Record):
+    """What the receiver must do to have the same shared values as the sender."""
+
+    new: tuple[tuple[int, str, Any, Any], ...] = ()  # number, kind, description and state
+    updated: tuple[tuple[int, Any], ...] = ()  # number and state
+    forgotten: tuple[int, ...] = ()
+    link: Link | None = None
+
+
+class CheckStart(Record):
+    """Sent with the first request of a check. Nothing is shared from one check to the next."""
+
+    seed: int
+    call_seconds: float
+
+
+class Request(Record):
+    kind: Literal["request"] = "request"
+    check_start: CheckStart | None = None
+    number: int
+    action: Action
+    operands: Any  # a node: the target, the arguments and the keyword arguments
+    changes: Changes
+    grad_enabled: bool
+    default_dtype: FloatDtype
+    autocast_dtype: FloatDtype | None
+
+
+class Raised(Record):
+    """An exception, and the deepest line of the student's own that it came through."""
+
+    classes: Annotated[Texts, Field(min_length=1, max_length=20)]  # its class, then the bases
+    text: Text
+    place: Text = ""
+    function: Text = ""
+    code: Text = ""
+    notes: Texts = ()  # such as the shapes of the names on that line
+    absent_library: Text = ""  # what the answer needs and the grader does not have
+
+    @property
+    def class_name(self) -> str:
+        return self.classes[0].rpartition(".")[2]
+
+
+class Effects(Record):
+    """What a call did besides giving a result. This is the student's word, and can be faked."""
+
+    printed: Text = ""
+    warnings: Annotated[tuple[tuple[Text, Text], ...], Field(max_length=20)] = ()  # class, text
+    calls: Texts = ()
+    parameter_names: Texts = ()  # only where the call may have changed an argument
+
+
+class Reply(Record):
+    kind: Literal["reply"] = "reply"
+    number: int  # the request's
+    value: Any = None  # a node
+    raised: Raised | None = None
+    changes: Changes
+    effects: Effects | None = None
+
+
+class LimitBroken(Record):
+    """Sent in place of a reply by a worker that has stopped its own call."""
+
+    kind: Literal["limit"] = "limit"
+    fault: Fault
+    place: Text = ""
+    printed: Text = ""
+
+
+Message = (
+    Greeting | Start | Running | LoadWarning | Locate | Location | Request | Reply | LimitBroken
+)
+_ANY_MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="kind")])
+
+
+def write(message: Message) -> bytes:
+    return wire.pack(message)
+
+
+def read(raw: bytes) -> Message:
+    """Raises WireError unless `raw` is a message whose every field has its type."""
+    content = wire.unpack(raw)
+    try:
+        return _ANY_MESSAGE.validate_python(content)
+    except ValidationError as error:
+        raise wire.WireError(f"a message of no known form: {error.errors()[0]['msg']}") from None
+
+
+def belongs_to_call(raw: bytes) -> bool:
+    """Whether a message says that it is a request or a reply. This is quicker than reading it."""
+    return raw.startswith((b'{"kind":"reply"', b'{"kind":"request"'), wire.LENGTHS.size)
+
+
+def short_text(text: object, length: int = MAX_TEXT) -> str:
+    """Any text as a message can carry it: cut to length, and without half a surrogate pair."""
+    return str(text)[:length].encode(errors="replace").decode()

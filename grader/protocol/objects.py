@@ -1,0 +1,279 @@
+"""Objects as shared values. One lives where it was made, and the other side has a mirror of it.
+
+A mirror's methods run on the real object. A module, an optimiser or a record also has its
+attributes copied, so that its mirror is a real `nn.Module` or `Optimizer` with real parameters.
+"""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterable
+from functools import cache
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import nn
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
+from torch.utils.data import DataLoader, Dataset, IterableDataset, Sampler
+
+from grader.protocol import containers, values
+from grader.protocol.kind import Kind
+from grader.protocol.wire import CannotCombine, CannotCross, Node, WireError
+
+if TYPE_CHECKING:
+    from grader.protocol.shared import SharedValues
+
+_ARITHMETIC = [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "matmul",
+    "and",
+    "or",
+    "xor",
+]
+OPERATORS = {f"__{side}{name}__" for name in _ARITHMETIC for side in ("", "r")}
+OPERATORS |= {"__neg__", "__abs__", "__invert__"}
+COMPARISONS = {"__eq__", "__lt__", "__le__", "__gt__", "__ge__"}
+PROTOCOLS = {
+    f"__{name}__"
+    for name in [
+        "call",
+        "iter",
+        "next",
+        "len",
+        "getitem",
+        "setitem",
+        "delitem",
+        "contains",
+        "bool",
+        "float",
+        "int",
+        "repr",
+        "str",
+        "enter",
+        "exit",
+    ]
+}
+SPECIAL_METHODS = OPERATORS | COMPARISONS | PROTOCOLS
+# An object that posed as a tensor could use these to judge its own values.
+TENSOR_COMPARISONS = {"allclose", "isclose", "equal", "eq", "ne", "sub", "subtract", "dist"}
+# Torch's base classes whose objects are handles, the narrower ones first.
+FAMILIES: dict[str, type] = {
+    base.__name__: base for base in (IterableDataset, Dataset, DataLoader, Sampler, LRScheduler)
+}
+
+
+class Mirror:
+    """The base of every mirror. Python's own comparison finds it equal to nothing else."""
+
+
+class Handles(Kind):
+    """Any object, function or iterator. Its attributes are fetched when they are asked for."""
+
+    name = "handle"
+
+    def includes(self, value: Any) -> bool:
+        return True
+
+    def describe(self, value: Any, shared: "SharedValues") -> Node:
+        if shared.is_judge and not _can_be_lent(value):
+            raise CannotCross(f"an object of type {type(value).__name__} cannot be passed")
+        cls = type(value)
+        methods = [name for name in SPECIAL_METHODS if _defines(cls, name)]
+        name = value.__qualname__ if inspect.isroutine(value) else cls.__name__
+        family = next(
+            (base.__name__ for base in FAMILIES.values() if isinstance(value, base)), None
+        )
+        return [name, sorted(methods), family]
+
+    def create(self, description: Node, state: Node, shared: "SharedValues") -> Any:
+        name, methods, family = description
+        members = _forwarding(SPECIAL_METHODS.intersection(methods), shared)
+
+        def set_attribute(mirror: Any, attribute: str, value: Any) -> None:
+            shared.call("set", mirror, (attribute, value), {})
+
+        def is_instance(mirror: Any, value: Any) -> bool:
+            return bool(shared.call("is_instance", mirror, (value,), {}))
+
+        members |= {"__setattr__": set_attribute, "__instancecheck__": is_instance}
+        if family:  # `isinstance` believes this, and no method is inherited from it
+            members["__class__"] = type(name, (FAMILIES[family],), {})
+        return object.__new__(type(name, (Mirror,), members))
+
+
+class CopiedObjects(Kind):
+    """Modules, optimisers and records. The state is their attributes."""
+
+    name = "object"
+
+    def includes(self, value: Any) -> bool:
+        if isinstance(value, nn.Module | Optimizer | SimpleNamespace):
+            return True
+        is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
+        return is_record and hasattr(value, "__dict__")
+
+    def describe(self, value: Any, shared: "SharedValues") -> Node:
+        classes = type(value).__mro__
+        base = next(cls for cls in classes if values.is_library_class(cls))
+        own = classes[: classes.index(base)]
+        members = [(name, member) for cls in own for name, member in vars(cls).items()]
+        methods = {name for name, member in members if inspect.isroutine(member)}
+        name = type(value).__name__ if own else None
+        return [name, values.class_name(base), sorted(filter(_is_forwarded, methods))]
+
+    def state(self, value: Any, shared: "SharedValues") -> Node:
+        attributes, tables = [], []
+        for name, item in vars(value).items():
+            if name in _torch_tables() and isinstance(value, nn.Module):
+                if item:
+                    entries = item if isinstance(item, dict) else dict.fromkeys(sorted(item))
+                    tables.append([name, containers.write_items(entries, shared)])
+            elif not _hides_a_method(value, name):
+                attributes.append([name, values.write(item, shared)])
+        return [sorted(attributes, key=_name_of), sorted(tables, key=_name_of)]
+
+    def create(self, description: Node, state: Node, shared: "SharedValues") -> Any:
+        name, base_name, methods = description
+        base = values.library_classes()[base_name]
+        if base is not object and not issubclass(base, nn.Module | Optimizer):
+            raise WireError("an object of no known kind")
+        main_method = "forward" if issubclass(base, nn.Module) else "step"
+        mirror: Any
+        if name is None:  # one of torch's own classes, which a worker can run for itself
+            mirror = object.__new__(base)
+            if shared.is_judge:
+                vars(mirror)[main_method] = _forward(main_method, shared).__get__(mirror)
+        else:
+            forwarded = set(filter(_is_forwarded, methods))
+            bases: tuple[type, ...] = (Mirror,)
+            if base is not object:
+                forwarded.add(main_method)
+                bases = (Mirror, base)
+            mirror = object.__new__(type(name, bases, _forwarding(forwarded, shared)))
+        if isinstance(mirror, nn.Module):
+            nn.Module.__init__(mirror)
+        return mirror
+
+    def update(self, value: Any, state: Node, shared: "SharedValues") -> None:
+        attributes, tables = dict(state[0]), dict(state[1])
+        own = vars(value)
+        for name in list(own):
+            if name in _torch_tables() and isinstance(value, nn.Module):
+                entries = tables.get(name, [])
+                if isinstance(own[name], set):
+                    own[name] = {key for key, _ in entries}
+                elif entries or own[name]:
+                    containers.replace_items(own[name], entries, shared)
+            elif name not in attributes and not _hides_a_method(value, name):
+                del own[name]
+        for name, node in attributes.items():
+            if not _hides_a_method(value, name):
+                own[name] = values.read(node, shared)
+
+
+def is_open_to_students(value: Any, name: str, action: str) -> bool:
+    """Of an object of the judge's, student code may use what a check's own class has made public."""
+    if action == "method" and name in SPECIAL_METHODS | {"forward", "step"}:
+        return True
+    if name.startswith("_") or not _belongs_to_checks(type(value)):
+        return False
+    own_classes = filter(_belongs_to_checks, type(value).__mro__)
+    return name in getattr(value, "__dict__", ()) or any(name in vars(cls) for cls in own_classes)
+
+
+def _belongs_to_checks(cls: type) -> bool:
+    module = cls.__module__
+    return module.startswith(("public.", "hidden.", "test_", "torch.optim.lr_scheduler"))
+
+
+def _can_be_lent(value: Any) -> bool:
+    if isinstance(value, torch.Tensor | np.ndarray):  # of a layout or a dtype that is not carried
+        return False
+    return callable(value) or isinstance(value, Iterable) or _belongs_to_checks(type(value))
+
+
+def _defines(cls: type, name: str) -> bool:
+    return any(vars(base).get(name) is not None for base in cls.__mro__[:-1])
+
+
+def _is_forwarded(name: str) -> bool:
+    return name in SPECIAL_METHODS or not name.startswith("_")
+
+
+def _name_of(entry: Node) -> str:
+    return str(entry[0])
+
+
+def _hides_a_method(value: Any, name: str) -> bool:
+    """Such an attribute is one side's own business: a scheduler wraps `step` in this way."""
+    return inspect.isfunction(getattr(type(value), name, None))
+
+
+@cache
+def _torch_tables() -> frozenset[str]:
+    """The attributes in which every module keeps its parameters, its children and its hooks."""
+    return frozenset(n for n, item in vars(nn.Module()).items() if isinstance(item, dict | set))
+
+
+def _forwarding(methods: set[str], shared: "SharedValues") -> dict[str, Any]:
+    """The members of a mirror's class."""
+
+    def get_attribute(mirror: Any, name: str) -> Any:
+        if isinstance(mirror, nn.Module):
+            for table in "_parameters", "_buffers", "_modules":
+                if name in vars(mirror).get(table, ()):
+                    return vars(mirror)[table][name]
+        is_private = name.startswith("_") and not shared.is_judge
+        is_special = name.startswith("__") and name not in ("__name__", "__bases__")
+        if is_private or is_special or name in TENSOR_COMPARISONS or not shared.is_open:
+            raise AttributeError(f"{type(mirror).__name__!r} object has no attribute {name!r}")
+        return shared.call("get", mirror, (name,), {})
+
+    def deep_copy(mirror: Any, memo: Any) -> Any:
+        return shared.call("copy", mirror, (), {})
+
+    members: dict[str, Any] = {
+        name: _forward(name, shared) for name in methods - TENSOR_COMPARISONS
+    }
+    return members | {
+        "__getattr__": get_attribute,
+        "__deepcopy__": deep_copy,
+        "__hash__": object.__hash__,
+    }
+
+
+def _forward(name: str, shared: "SharedValues") -> Callable[..., Any]:
+    def method(mirror: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if name in ("__repr__", "__str__") and not shared.is_open:
+            return f"<{type(mirror).__name__}>"
+        if name == "__exit__":
+            args = (args[0], None, None)  # an exception and its traceback cannot cross
+        if shared.is_judge and name in OPERATORS | COMPARISONS:
+            return _operate(name, mirror, args, shared)
+        return shared.call("method", mirror, (name, *args), kwargs)
+
+    method.__name__ = name
+    return method
+
+
+def _operate(name: str, mirror: Any, operands: tuple[Any, ...], shared: "SharedValues") -> Any:
+    """Student code never says how its object compares with a value of the check's."""
+    if name in COMPARISONS:
+        if not isinstance(operands[0], Mirror):
+            return NotImplemented
+        return shared.call("method", mirror, (name, *operands), {})
+    if not all(isinstance(operand, Mirror | int | float) for operand in operands):
+        raise CannotCombine(
+            "an object of the student's can be combined only with numbers and objects"
+        )
+    result = shared.call("method", mirror, (name, *operands), {})
+    is_between_objects = any(isinstance(operand, Mirror) for operand in operands)
+    return result if isinstance(result, Mirror) or is_between_objects else NotImplemented

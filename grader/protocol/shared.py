@@ -1,0 +1,229 @@
+"""The values that both sides have a copy of, such as the tensors and objects of one check.
+
+Each has a number, and a state that both sides last agreed on. A message carries every state that
+has changed since, so the two copies behave like one value.
+"""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import torch
+
+from grader.protocol import arrays, containers, generators, objects, wire
+from grader.protocol.gradients import Gradients
+from grader.protocol.kind import Kind
+from grader.protocol.messages import Action, Changes, Link
+from grader.protocol.wire import Node, TooLarge, WireError
+
+TENSORS = arrays.Tensors()
+DATA_KINDS = (
+    TENSORS,
+    arrays.Arrays(),
+    containers.Sequences(),
+    containers.Mappings(),
+    containers.Sets(),
+)
+GENERATOR_KINDS = (
+    generators.TorchGenerators(),
+    generators.NumpyRandomStates(),
+    generators.PythonGenerators(),
+    generators.NumpyGenerators(),
+)
+OBJECT_KINDS = (objects.CopiedObjects(), objects.Handles())
+KINDS = {kind.name: kind for kind in (*DATA_KINDS, *GENERATOR_KINDS, *OBJECT_KINDS)}
+
+RemoteCall = Callable[[Action, Any, tuple[Any, ...], dict[str, Any]], Any]
+
+
+@dataclass(slots=True)
+class Entry:
+    value: Any
+    kind: Kind
+    is_ours: bool  # made on this side
+    description: Node = None
+    state: Node = None  # as last agreed
+    is_agreed: bool = False
+    grad_fn: Any = None  # of a tensor, when its state was last agreed
+
+
+class SharedValues:
+    def __init__(self, is_judge: bool, call: RemoteCall, references: Kind) -> None:
+        """`references` is the kind for functions that the judge names and the worker finds."""
+        self.kinds = {references.name: references} | KINDS
+        self.is_judge, self.call = is_judge, call
+        self.is_open = True  # until the check ends
+        self.gradients = Gradients(lambda link, upstream: call("backward", link, upstream, {}))
+        self.entries: dict[int, Entry] = {}
+        self.numbers: dict[int, int] = {}  # by the id() of the value
+        self.unsent: deque[int] = deque()
+        # The two sides count in opposite directions, so that their numbers never clash.
+        self.free_numbers = count(10) if is_judge else count(-1, -1)
+        for number, generator in enumerate(generators.global_generators()):
+            kind = GENERATOR_KINDS[number]
+            self.add(number, Entry(generator, kind, True, None, kind.save(generator), True))
+
+    def close(self) -> None:
+        """The check is over. Mirrors that outlive it no longer reach the other side."""
+        self.is_open = False
+        self.entries.clear()
+        self.numbers.clear()
+        self.gradients.sent.clear()
+
+    def write(self, value: Any) -> Node:
+        number = self.numbers.get(id(value))
+        if number is None:
+            number = next(self.free_numbers)
+            kind = next(kind for kind in self.kinds.values() if kind.includes(value))
+            self.add(number, Entry(value, kind, True, kind.describe(value, self)))
+            self.unsent.append(number)
+        return ["shared", number]
+
+    def read(self, node: Node) -> Any:
+        match node:
+            case ["shared", int(number)]:
+                return self.entries[number].value
+        raise WireError("a node of no known form")
+
+    def get(self, number: int) -> Any:
+        return self.entries[number].value if number in self.entries else None
+
+    def values_in(self, changes: Changes) -> list[Any]:
+        return [self.get(number) for number, *_ in (*changes.new, *changes.updated)]
+
+    def has_objects(self) -> bool:
+        return any(entry.kind in OBJECT_KINDS for entry in self.entries.values())
+
+    def agreed_state(self, value: Any) -> Node:
+        return self.entries[self.numbers[id(value)]].state
+
+    def agreed_values(self, kind: Kind) -> Iterator[tuple[int, Any]]:
+        for number, entry in self.entries.items():
+            if entry.kind is kind and entry.is_agreed:
+                yield number, entry.value
+
+    def add(self, number: int, entry: Entry) -> None:
+        self.entries[number] = entry
+        self.numbers[id(entry.value)] = number
+
+    def replace(self, number: int, value: Any) -> None:
+        """From now on, `value` is this side's copy."""
+        entry = self.entries[number]
+        self.numbers.pop(id(entry.value), None)
+        entry.value, entry.grad_fn = value, getattr(value, "grad_fn", None)
+        self.numbers[id(value)] = number
+
+    def outgoing(self, *, shares_leaves: bool) -> Changes:
+        """What has changed on this side. Call it after writing the message's own values.
+
+        With `shares_leaves`, the other side also gets every leaf that a sent tensor depends on.
+        """
+        updated, computed = [], []
+        for number, entry in list(self.entries.items()):
+            if entry.is_agreed:
+                state = entry.kind.state(entry.value, self)
+                is_computed = _is_newly_computed(entry)
+                if state != entry.state or is_computed:
+                    entry.state = state
+                    updated.append((number, state))
+                if is_computed:
+                    computed.append(number)
+        new = self._take_unsent(computed)
+        link = self._link(computed, shares_leaves) if computed else None
+        new += self._take_unsent([])
+        for number, *_ in new:
+            self.entries[number].is_agreed = True
+        forgotten = self._unused()
+        return Changes.model_construct(new=new, updated=updated, forgotten=forgotten, link=link)
+
+    def incoming(self, changes: Changes) -> None:
+        """Bring this side in step. Call `forget` once the message's own values are read."""
+        updated = [(self.entries[number], state) for number, state in changes.updated]
+        new = []
+        for number, kind_name, description, state in changes.new:
+            if number in self.entries:
+                raise WireError("a number that is in use")
+            kind = self.kinds[kind_name]
+            entry = Entry(kind.create(description, state, self), kind, False, description, state)
+            self.add(number, entry)
+            new.append(entry)
+        if changes.link:
+            self._join(changes.link, dict(changes.updated))
+        # Tensors come first, since a new `.grad` must fit the dtype that its tensor has now.
+        for entry, state in sorted(updated, key=lambda pair: pair[0].kind is not TENSORS):
+            entry.kind.update(entry.value, state, self)
+            entry.state = state
+        for entry in new:
+            entry.kind.fill(entry.value, entry.state, self)
+            entry.is_agreed = True
+
+    def forget(self, changes: Changes) -> None:
+        for number in changes.forgotten:
+            if entry := self.entries.pop(number, None):
+                self.numbers.pop(id(entry.value), None)
+
+    def _take_unsent(self, computed: list[int]) -> list[tuple[int, str, Node, Node]]:
+        new = []
+        while self.unsent:  # writing one state may find further values
+            number = self.unsent.popleft()
+            entry = self.entries[number]
+            entry.state = entry.kind.state(entry.value, self)
+            new.append((number, entry.kind.name, entry.description, entry.state))
+            if _is_newly_computed(entry):
+                computed.append(number)
+            if len(new) > wire.MAX_SHARED_VALUES:
+                raise TooLarge
+        return new
+
+    def _link(self, computed: list[int], shares_leaves: bool) -> Link:
+        outputs = [self.entries[number].value for number in computed]
+        for number, output in zip(computed, outputs, strict=True):
+            self.entries[number].grad_fn = output.grad_fn
+        graph = self.gradients.send(outputs, lambda leaf: shares_leaves or id(leaf) in self.numbers)
+        leaves = [self.write(leaf)[1] for leaf in graph.leaves]
+        number = len(self.gradients.sent) - 1
+        return Link(number=number, outputs=computed, leaves=leaves, earlier=graph.earlier)
+
+    def _join(self, link: Link, updated: dict[int, Node]) -> None:
+        """Give the tensors that the other side computed their place in this side's graph."""
+        leaves = [self.entries[number].value for number in link.leaves]
+        for leaf in leaves:
+            if leaf.is_leaf:
+                leaf.requires_grad = True  # a new one is not filled in yet
+        plain = [
+            arrays.read_tensor(updated[number]) if number in updated else self.get(number)
+            for number in link.outputs
+        ]
+        joined = self.gradients.receive(link.number, plain, leaves, link.earlier)
+        for number, tensor in zip(link.outputs, joined, strict=True):
+            if number in updated:  # it was changed in place, by an operation with a gradient
+                tensor = self.get(number).copy_(tensor)
+            self.replace(number, tensor)
+
+    def _unused(self) -> list[int]:
+        """Values that only this table still refers to. Keeping them would slow every message."""
+        unreferenced = Entry(object(), TENSORS, False)
+        baseline = sys.getrefcount(unreferenced.value)
+        return [
+            number
+            for number, entry in self.entries.items()
+            if sys.getrefcount(entry.value) <= baseline and not _must_be_kept(entry)
+        ]
+
+
+def _is_newly_computed(entry: Entry) -> bool:
+    if entry.kind is not TENSORS:
+        return False
+    return entry.value.grad_fn is not None and entry.value.grad_fn is not entry.grad_fn
+
+
+def _must_be_kept(entry: Entry) -> bool:
+    """The other side may yet call an object of ours, or send a gradient to a leaf."""
+    if entry.kind not in (*DATA_KINDS, *GENERATOR_KINDS):
+        return entry.is_ours
+    return (
+        isinstance(entry.value, torch.Tensor) and entry.value.is_leaf and entry.value.requires_grad
+    )

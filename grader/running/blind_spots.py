@@ -1,0 +1,72 @@
+"""Find a check that watches or patches its own process. The student's code runs in another one.
+
+Such a check would see nothing, and so would pass a wrong answer.
+"""
+
+import math
+import re
+from functools import lru_cache
+from pathlib import Path
+from types import CodeType, FunctionType
+
+import numpy as np
+import torch
+
+from grader.files import read_text
+
+WATCHERS = {
+    "FlopCounterMode", "TorchDispatchMode", "TorchFunctionMode", "forward_ad", "jvp", "profiler",
+    "saved_tensors_hooks", "setprofile", "settrace", "tracemalloc",
+}  # fmt: skip
+LIBRARIES = (
+    torch,
+    torch.Tensor,
+    torch.nn,
+    torch.nn.functional,
+    torch.nn.init,
+    torch.optim,
+    np,
+    math,
+)
+_MAY_PATCH = re.compile(r"[Pp]atch\b|setattr|\b(torch|nn|F|np|math)\.[\w.]+ *= ")
+ADVICE = "which does not reach the student's code; use student.observe or a probe"
+
+
+class BlindSpots:
+    def __init__(self, path: Path, names_used: frozenset[str]) -> None:
+        """`path` is the check's file, and `names_used` are those in its function."""
+        self.watchers = sorted(names_used & WATCHERS)
+        # Comparing these takes time, so it is done only for a file that could patch them.
+        self.before = [(library, dict(vars(library))) for library in LIBRARIES if _may_patch(path)]
+
+    def reason_to_refuse(self) -> str | None:
+        if self.watchers:
+            return f"the check uses {self.watchers[0]}, {ADVICE}"
+        for library, members in self.before:
+            for name, member in vars(library).items():
+                # A method that a class only inherits is patched by adding it to the class.
+                was = members.get(name, None if isinstance(library, type) else member)
+                if was is not member and callable(member) and not _is_torchs_own(member):
+                    return f"the check has patched {library.__name__}.{name}, {ADVICE}"
+        return None
+
+
+def _is_torchs_own(function: object) -> bool:
+    """Torch replaces some of its own members, as when an optimiser is first built."""
+    return str(getattr(function, "__module__", "")).partition(".")[0] == "torch"
+
+
+def names_used(function: FunctionType) -> frozenset[str]:
+    """The global and attribute names in a function, and in those that it defines."""
+    names: set[str] = set()
+    waiting = [function.__code__]
+    while waiting:
+        code = waiting.pop()
+        names.update(code.co_names)
+        waiting += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return frozenset(names)
+
+
+@lru_cache(maxsize=256)
+def _may_patch(path: Path) -> bool:
+    return bool(_MAY_PATCH.search(read_text(path)))

@@ -1,0 +1,219 @@
+"""The judge's side of one run of one check. It makes the check's calls, and remembers them."""
+
+import hashlib
+import sys
+import time
+import warnings
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from grader.checks.mismatch import Clue, Mismatch
+from grader.course.config import Course
+from grader.errors import GraderFault
+from grader.protocol import exceptions, messages, wire
+from grader.protocol.endpoint import Endpoint, Exchange, callers_settings
+from grader.protocol.generators import seed_globally
+from grader.protocol.messages import Action, CheckStart, Effects, Raised, Reply, Request
+from grader.protocol.objects import is_open_to_students
+from grader.protocol.program import AnswerKey
+from grader.protocol.shared import OBJECT_KINDS
+from grader.running.blind_spots import BlindSpots
+from grader.running.changed_arguments import ArgumentGuard, ArgumentKey, check_asks_about
+from grader.running.check import Check
+from grader.running.faults import Faulted
+from grader.running.references import NamesAnAnswer, References
+
+ABSENT = Clue("absent")
+REMEMBERED_CALLS = 40
+_NO_EFFECTS = Effects()
+
+
+@dataclass
+class Call:
+    action: Action
+    target: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    result: Any = None
+    effects: Effects = field(default_factory=lambda: _NO_EFFECTS)
+
+
+class CheckRun(Endpoint):
+    def __init__(
+        self, course: Course, check: Check, exchange: Exchange, absent: frozenset[AnswerKey]
+    ) -> None:
+        """`absent` holds the answers behind the check's TODO that are blank, missing or broken."""
+        self.course, self.check, self.absent = course, check, absent
+        self.todo = course.todo(check.todo)
+        self.check_start: CheckStart | None = CheckStart(
+            seed=self.seed("global generators") % 2**32, call_seconds=course.limits.call_seconds
+        )
+        seed_globally(self.check_start.seed)
+        super().__init__(exchange, References(), is_judge=True)
+        self.blind_spots = BlindSpots(check.path, check.names_used)
+        self.guard = ArgumentGuard(self.shared)
+        self.calls: deque[Call] = deque(maxlen=REMEMBERED_CALLS)
+        self.first_printed = ""
+        # What decides the verdict, even if the check catches it: a fault, or the author's error.
+        self.fatal: Faulted | GraderFault | None = None
+        self.failed_in_callback: BaseException | None = None
+        self.hidden_changes: list[ArgumentKey] = []
+        self.calls_running = 0
+        self.callback_seconds = 0.0
+
+    def seed(self, purpose: str = "") -> int:
+        """Fixed for a public check. For a hidden one it follows the course's seed."""
+        # Hashed, so that inputs seen in one check say nothing of the seed or of another check.
+        text = f"{self.course.seed if self.check.hidden else ''} {self.check.name}{purpose}"
+        return int.from_bytes(hashlib.sha256(text.encode()).digest())
+
+    def refuse(self, reason: str) -> NoReturn:
+        """The check has asked for something whose verdict could differ from plain pytest's."""
+        self.fatal = self.fatal or GraderFault(reason)
+        raise self.fatal
+
+    def call(
+        self, action: Action, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        if self.fatal:
+            raise self.fatal
+        if not self.shared.is_open:
+            raise GraderFault(
+                "an object of the student's cannot be kept from one check to the next"
+            )
+        call = Call(action, target, args, kwargs)
+        if action in ("call", "trace", "method") or not self.calls:
+            self.calls.append(call)
+        if isinstance(target, NamesAnAnswer) and target._key in self.absent:
+            raise Mismatch(f"{target._key.name} is not written yet.", ABSENT)
+        request = self._write_request(call)
+        self.calls_running += 1
+        try:
+            with self._blaming_the_worker():
+                reply = self.wait_for_reply(request)
+                self._guard_arguments(reply.changes, call, reply)
+                call.result = self.read_value(reply.value, reply.changes)
+        finally:
+            self.calls_running -= 1
+        if reply.effects:
+            call.effects = reply.effects
+            self._repeat(reply.effects)
+        self._raise_what_went_wrong(call, reply)
+        return call.result
+
+    def serve(self, request: Request) -> bytes:
+        """Student code calls a function, a module or an iterator that the check has passed."""
+        began = time.process_time()
+        self._guard_arguments(request.changes, self.calls[-1], None)
+        target, args, kwargs = self.read_operands(request)
+        value, raised = None, None
+        try:
+            _refuse_prying(request.action, target, args)
+            with callers_settings(request):
+                value = self.perform(request.action, target, args, kwargs)
+        except (Faulted, GraderFault, MemoryError):
+            raise
+        except Exception as error:
+            text = messages.short_text(error, 600)
+            if isinstance(error, AssertionError):  # its words may hold what the check expects
+                self.failed_in_callback, text = error, "a function of the check refused this call"
+            raised = Raised(classes=exceptions.class_names(type(error)), text=text)
+        self.callback_seconds += time.process_time() - began
+        if self.callback_seconds > self.course.limits.todo_seconds:
+            raise Faulted("cpu_time")
+        try:
+            return messages.write(self.write_reply(request, value, raised))
+        except wire.CannotCross as error:
+            self.refuse(str(error))
+
+    def _write_request(self, call: Call) -> Request:
+        if reason := self.blind_spots.reason_to_refuse():
+            self.refuse(reason)
+        start, self.check_start = self.check_start, None
+        try:
+            request = self.write_request(call.action, (call.target, call.args, call.kwargs), start)
+        except wire.TooLarge:
+            self.refuse("the arguments of a call are too large to be sent")
+        except (wire.CannotCross, RuntimeError) as error:  # such as for a tensor under vmap
+            self.refuse(f"an argument cannot be sent: {error}")
+        if not self.calls_running and call.action != "backward":
+            self.guard.guard(call.args, call.kwargs)
+        return request
+
+    @contextmanager
+    def _blaming_the_worker(self) -> Iterator[None]:
+        """Whatever goes wrong in reading a worker's message is a fault of the student's code."""
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, Faulted | GraderFault):
+                self.fatal = self.fatal or error
+            else:
+                is_vast = isinstance(error, wire.TooLarge | MemoryError | RecursionError)
+                self.fatal = self.fatal or Faulted("result_size" if is_vast else "protocol")
+            raise self.fatal from error
+
+    def _guard_arguments(self, changes: messages.Changes, call: Call, reply: Reply | None) -> None:
+        changed = self.guard.changed(changes)
+        if not changed:
+            return
+        if self.check.changes_arguments or self._works_in_place(call, reply):
+            return
+        if self.check.basic and check_asks_about([self.shared.get(number) for number in changed]):
+            return
+        self.hidden_changes += [self.guard.guarded[number] for number in changed]
+        self.guard.hide(changed)
+
+    def _works_in_place(self, call: Call, reply: Reply | None) -> bool:
+        """By convention: its name ends in `_`, it returns nothing, or it builds an object."""
+        if isinstance(call.target, NamesAnAnswer) and call.target._key.name.endswith("_"):
+            return True
+        if reply is None or reply.raised or call.action == "backward":
+            return False
+        object_kinds = [kind.name for kind in OBJECT_KINDS]
+        objects = [["shared", new[0]] for new in reply.changes.new if new[1] in object_kinds]
+        return reply.value is None or reply.value in objects
+
+    def _repeat(self, effects: Effects) -> None:
+        """Print and warn here as the call did there, for `redirect_stdout` and `pytest.warns`."""
+        self.first_printed = self.first_printed or effects.printed
+        sys.stdout.write(effects.printed)
+        for class_name, text in effects.warnings:
+            category = exceptions.class_of((class_name, "builtins.UserWarning"))
+            warnings.warn(text, category if issubclass(category, Warning) else None, stacklevel=1)
+
+    def _raise_what_went_wrong(self, call: Call, reply: Reply) -> None:
+        if self.calls_running:
+            changed = []  # the outermost call answers for them
+        else:
+            changed, self.hidden_changes = self.hidden_changes, []
+        if reply.raised:
+            if self.failed_in_callback:
+                error, self.failed_in_callback = self.failed_in_callback, None
+                raise error
+            # A check may catch it by its own class, or as a Mismatch.
+            rebuilt: Any = exceptions.rebuild(reply.raised, also=Mismatch)
+            vars(rebuilt).update(vars(Mismatch(reply.raised.text, place=reply.raised.place)))
+            rebuilt.raised = reply.raised
+            raise rebuilt
+        if changed and not self.check.basic:
+            text = f"The call changed its argument `{_parameter_name(call, changed[0])}`."
+            raise Mismatch(text, Clue("changed an argument"), "changed-argument")
+
+
+def _refuse_prying(action: Action, target: Any, args: tuple[Any, ...]) -> None:
+    """Student code may use what it was given, but not follow its attributes into the judge."""
+    if action in ("get", "set", "method") and not is_open_to_students(target, args[0], action):
+        raise AttributeError(f"{type(target).__name__!r} object has no attribute {args[0]!r}")
+
+
+def _parameter_name(call: Call, key: ArgumentKey) -> str:
+    if isinstance(key, str):
+        return key
+    names = call.effects.parameter_names
+    if call.action == "method":  # whose first argument is the method's name
+        return f"number {key}"
+    return names[key] if key < len(names) else f"number {key + 1}"

@@ -1,0 +1,36 @@
+"""The few Linux system calls that the standard library does not wrap."""
+
+import ctypes
+import os
+import signal
+from functools import cache
+from typing import Any
+
+PR_SET_PDEATHSIG = 1
+PR_SET_NO_NEW_PRIVS = 38
+# SIGHUP, SIGKILL and SIGTERM: what a person, a scheduler or a kernel short of memory sends.
+KILL_SIGNALS = (1, 9, 15)
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
+
+
+def call(function: str, *args: Any) -> int:
+    """Call a C library function with whole-word arguments; raise OSError if it fails."""
+    words = [ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in args]
+    result = int(getattr(_libc(), function)(*words))
+    if result < 0:
+        raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
+    return result
+
+
+def die_with_parent(parent: int) -> None:
+    call("prctl", PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
+    if os.getppid() != parent:  # it was gone before we asked
+        os._exit(1)
+
+
+def forbid_new_privileges() -> None:
+    call("prctl", PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)

@@ -1,0 +1,115 @@
+"""The worker's side of one check: it makes the calls that the judge asks for."""
+
+import inspect
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from typing import Any
+
+from grader.protocol import exceptions, messages, wire
+from grader.protocol.endpoint import Endpoint, Exchange, callers_settings
+from grader.protocol.generators import seed_globally
+from grader.protocol.messages import (
+    Action,
+    CheckStart,
+    Effects,
+    LimitBroken,
+    Raised,
+    Request,
+    short_text,
+)
+from grader.protocol.values import class_name
+from grader.worker.call_guards import captured_output, cpu_limit, default_warnings, traced_calls
+from grader.worker.error_report import describe, fault_of
+from grader.worker.names import References, StudentCode
+
+MAX_WARNINGS = 20
+
+
+class WorkerEndpoint(Endpoint):
+    def __init__(self, exchange: Exchange, code: StudentCode, start: CheckStart) -> None:
+        seed_globally(start.seed)
+        super().__init__(exchange, References(code), is_judge=False)
+        self.call_seconds = start.call_seconds
+        self.calls_running = 0
+
+    def serve(self, request: Request) -> bytes:
+        target, args, kwargs = self.read_operands(request)
+        value: Any = None
+        raised: Raised | None = None
+        traced: set[str] = set()
+        # A call that is made from within another shares its limit.
+        limit = nullcontext() if self.calls_running else cpu_limit(self.call_seconds)
+        self.calls_running += 1
+        with captured_output() as output, default_warnings() as warnings, callers_settings(request):
+            try:
+                with limit:
+                    if request.action == "trace":
+                        value, traced = _call_and_trace(target, args, kwargs)
+                    else:
+                        value = self.perform(request.action, target, args, kwargs)
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:
+                raised = describe(error)
+                if fault := fault_of(error):
+                    broken = LimitBroken(fault=fault, place=raised.place, printed=output.text)
+                    return messages.write(broken)
+            finally:
+                self.calls_running -= 1
+        try:
+            reply = self.write_reply(request, value, raised)
+            has_changes = any(number > 0 for number, _ in reply.changes.updated)
+            if output.kept or warnings or traced or has_changes:
+                reply.effects = Effects(
+                    printed=output.text,
+                    warnings=[
+                        (short_text(class_name(found.category)), short_text(found.message, 200))
+                        for found in warnings[:MAX_WARNINGS]
+                    ],
+                    calls=sorted(map(short_text, traced))[: messages.MAX_TEXTS],
+                    parameter_names=_parameter_names(target) if has_changes else [],
+                )
+            return messages.write(reply)
+        except wire.TooLarge:
+            return messages.write(LimitBroken(fault="result_size"))
+
+    def call(
+        self, action: Action, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        """Student code calls something that the check has passed to it."""
+        if not self.shared.is_open:
+            raise RuntimeError("this was an argument of an earlier call, and is gone")
+        tracer = sys.getprofile()
+        sys.setprofile(None)  # our own calls are not the student's
+        try:
+            reply = self.wait_for_reply(self.write_request(action, (target, args, kwargs)))
+            value = self.read_value(reply.value, reply.changes)
+        finally:
+            sys.setprofile(tracer)
+        if reply.raised:
+            raise exceptions.rebuild(reply.raised)
+        return value
+
+
+def _call_and_trace(
+    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[Any, set[str]]:
+    if any(isinstance(argument, Iterator) for argument in (*args, *kwargs.values())):
+        with traced_calls() as calls:  # an iterator is good for only one call
+            return function(*args, **kwargs), calls
+    # The first call may import and set up libraries, which is no use of them.
+    value = function(*args, **kwargs)
+    with traced_calls() as calls:
+        function(*args, **kwargs)
+    return value, calls
+
+
+def _parameter_names(function: Any) -> list[str]:
+    names = []
+    with suppress(Exception):  # a signature may be missing, or have an annotation that fails
+        for parameter in inspect.signature(function).parameters.values():
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                break
+            names.append(short_text(parameter.name, 100))
+    return names
