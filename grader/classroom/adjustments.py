@@ -108,8 +108,10 @@ def apply_changes(changes: Sequence[Change], submission: Submission) -> None:
     items = {item.id: item for item in submission.items}
     for change in changes:
         change.apply(items[change.todo])
+    passed = {item.id for item in submission.items if item.status == "passed"}
     for item in submission.items:
-        item.blocked_by = [todo for todo in item.blocked_by if items[todo].status != "passed"]
+        item.blocked_by = [todo for todo in item.blocked_by if todo not in passed]
+        item.assumed_right = [todo for todo in item.assumed_right if todo not in passed]
         failed = [check for check in item.tests if check.status == "failed"]
         if failed and all(check.dropped for check in failed) and item.score < item.max_score:
             submission.flags.append(

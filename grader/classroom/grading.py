@@ -101,6 +101,8 @@ def grade_class(course: Course, request: Request, on_progress: Progress) -> Outc
             store=out / results_folder.STORE,
             secrets=[path.resolve() for path in (request.source, out, *request.inputs)],
             require_sandbox=request.require_sandbox,
+            reuse=not inputs.one_student,
+            keep_others=bool(inputs.one_student) or inputs.would_lose_results,
         )
         _settle_scores(scores, inputs)
         files, set_aside = _write_results(out, scores, inputs)

@@ -6,7 +6,6 @@ from typing import Any
 from grader import __version__
 from grader.classroom.download import Download, Work
 from grader.course.config import Course
-from grader.intake import digest
 from grader.results import CheckResult, Scores, Submission
 
 Progress = Callable[[int, int], None]  # told how many submissions are done, and of how many
@@ -61,5 +60,4 @@ def _describe(result: Submission, work: Work) -> Submission:
     """The result, with what the download says about the work."""
     fields = "name", "entries", "late", "submitted_at", "reply"
     update = {field: getattr(work, field) for field in fields}
-    update["digest"] = digest(work.sources) if work.sources else ""
     return result.model_copy(update=update | {"flags": result.flags + work.flags})
