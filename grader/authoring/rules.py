@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.authoring.answer_search import AnswerSearch
-from grader.course.bank import GENERAL_MISTAKES, KnownAnswer
+from grader.course.bank import KnownAnswer
 from grader.course.config import Course, Todo
 from grader.course.lessons import stub
 from grader.course.part import PUBLIC_CHECKS
+from grader.diagnosis.general import GENERAL_MISTAKES
 from grader.files import read_text
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from grader.checks.mismatch import Clue
-from grader.course.bank import GENERAL_MISTAKES
+from grader.diagnosis.general import GENERAL_MISTAKES
 from grader.diagnosis.signatures import Clues, Signature
 from grader.protocol.messages import Raised
 

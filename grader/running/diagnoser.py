@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from grader.course.bank import GENERAL_MISTAKES, KnownAnswer, load_bank
+from grader.course.bank import KnownAnswer, load_bank
 from grader.course.config import Course, Todo
 from grader.diagnosis import signatures as stored
-from grader.diagnosis.rules import Diagnosis, Evidence, diagnose
-from grader.diagnosis.signatures import Clues, Signature
+from grader.diagnosis.general import GENERAL_MISTAKES
+from grader.diagnosis.rules import Diagnosis, diagnose
+from grader.diagnosis.signatures import Signature
+from grader.running.evidence import evidence_of, public_clues
 from grader.running.fingerprint import part_fingerprint
 from grader.running.items import TodoRun
 from grader.running.workers import Worker
@@ -37,7 +39,7 @@ class Diagnoser:
     def remember(self, todo: Todo, runs: Sequence[tuple[KnownAnswer, TodoRun]]) -> None:
         """`runs` must hold every mistake of the TODO that has advice of its own."""
         self.known[todo.id] = [
-            Signature(answer.name, answer.advice, _public_clues(run))
+            Signature(answer.name, answer.advice, public_clues(run))
             for answer, run in runs
             if _has_own_advice(answer)
         ]
@@ -57,24 +59,6 @@ class Diagnoser:
                 with worker.for_program(answer.program(self.course)) as banks_worker:
                     runs.append((answer, self.run_checks(banks_worker, [todo], False)[todo.id]))
         return runs
-
-
-def evidence_of(run: TodoRun) -> Evidence:
-    public = [outcome for outcome in run.outcomes if not outcome.check.hidden]
-    failed = [outcome for outcome in public if outcome.clue]
-    first_to_mend = [outcome for outcome in failed if outcome.check.basic] or failed
-    return Evidence(
-        clues=_public_clues(run),
-        checks_run={outcome.check.name for outcome in public},
-        basic_checks={outcome.check.name for outcome in public if outcome.check.basic},
-        general_mistake=next((o.mistake for o in first_to_mend if o.mistake), None),
-        raised=failed[0].raised if failed else None,
-        code=run.code,
-    )
-
-
-def _public_clues(run: TodoRun) -> Clues:
-    return {o.check.name: o.clue for o in run.outcomes if o.clue and not o.check.hidden}
 
 
 def _has_own_advice(answer: KnownAnswer) -> bool:
