@@ -22,7 +22,6 @@ import psutil
 from benchmarks.notebooks import write_class
 from grader.course.bank import load_bank
 from grader.course.config import Course, load_course
-from grader.course.lessons import solution_path
 
 ASSIGNMENT = "warmup"
 CLASS, LARGE_CLASS, SAMPLE, REPEATS = 100, 1000, 8, 5
@@ -112,7 +111,7 @@ def save_to_verdict(course: Course, tree: Path) -> float:
         next(line for line in watcher.stdout or [] if line.startswith("Checked at"))
         medians = []
         for part in course.parts:
-            right = solution_path(course, part).read_text(encoding="utf-8")
+            right = course.part(part).solution_path.read_text(encoding="utf-8")
             wrong = right.replace("    ### END SOLUTION", "    raise ValueError", 1)
             medians.append(median(time_save(part, text) for text in [wrong, right] * 3))
         watcher.terminate()

@@ -161,19 +161,3 @@ def _marker_pairs(path: Path, source: str) -> Iterator[tuple[int, int]]:
             opened = None
     if opened:
         raise unbalanced(opened, f"add {END} below this answer")
-
-
-# These go once their last users have moved to the names above.
-answers = marked_regions
-
-
-def functions(source: str) -> dict[str, DefinitionNode]:
-    return {n: d for n, d in definitions(source).items() if not isinstance(d, ast.ClassDef)}
-
-
-def solution_path(course: Course, part: str) -> Path:
-    return course.part(part).solution_path
-
-
-def stub_forms_by_name(course: Course) -> dict[str, str]:
-    return {key.name: stub_form for key, stub_form in stub_forms(course).items()}
