@@ -1,4 +1,4 @@
-"""Run one TODO's checks on its reference, its stub and its known answers, and list what is amiss."""
+"""Run one TODO's checks on its reference, stub and known answers, and list the problems."""
 
 import ast
 from collections.abc import Iterator, Sequence
@@ -50,7 +50,7 @@ class _Trials:
         return list(self._try_bank())
 
     def _try_reference(self) -> Iterator[Finding]:
-        """All that it neither joins nor builds on is a stub, so no other TODO can cost it a point."""
+        """It must pass while every TODO that it neither joins nor builds on is a stub."""
         subject = f"the reference answer of {self.todo.id}"
         used = [self.todo, *map(self.course.todo, self.todo.needs)]
         used += [base for todo in used for base in self.course.bases(todo)]
@@ -75,7 +75,7 @@ class _Trials:
             )
 
     def _try_stand_ins(self) -> Iterator[Finding]:
-        """With its bases blank, it keeps its points; they gain none; and nothing of theirs shows."""
+        """With its bases blank it keeps its points, they gain none, and no stand-in shows."""
         todo, alone = self.todo, self._solved([self.todo])
         result = self.judge.grade("", self._worker(alone), hidden=True, todos=[*self.bases, todo])
         *base_items, item = result.items
@@ -122,7 +122,7 @@ class _Trials:
                 )
                 if item.status == "failed" and item.mistake != answer.name:
                     rule = f"is diagnosed as {item.mistake or 'nothing'}: {_reason(run)}"
-                    fix = "give mistakes that behave alike one name, or tell them apart in a public check"
+                    fix = "give mistakes that fail alike one name, or separate them in a check"
                     yield _problem(answer, rule, fix)
 
     def _wrong_verdicts(

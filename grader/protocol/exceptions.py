@@ -1,4 +1,4 @@
-"""Carry an exception's class across, so that `except` and `pytest.raises` work on the other side."""
+"""Carry an exception's class across, so that `except` and `pytest.raises` work there."""
 
 import sys
 from functools import lru_cache
@@ -39,7 +39,7 @@ class _WithoutAssertionError(type):
         return [base for base in super().mro() if base is not AssertionError]
 
 
-def rebuild(raised: Raised, also: type[Exception] | None = None) -> Exception:
+def rebuild(raised: Raised, also: Any = None) -> Exception:
     """An exception like the one that was raised. `except also` catches it too."""
     try:
         cls = _rebuilt_class(raised.classes, also)

@@ -60,7 +60,7 @@ class Gradients:
         inputs = [*leaves, *(self.sent[link].outputs[position] for link, position in earlier)]
         # The outputs require a gradient even if none of the inputs is known on this side.
         anchor = torch.empty(0, requires_grad=True)
-        return tuple(_Received.apply(self, number, outputs, anchor, *inputs))
+        return tuple(_Received.apply(self, number, outputs, anchor, *inputs))  # type: ignore[no-untyped-call]
 
     def backward(self, number: int, upstream: Sequence[Tensor | None]) -> list[Tensor | None]:
         """Answer the other side's `ask_back`. Where no gradient flows, it is None."""

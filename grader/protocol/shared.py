@@ -92,7 +92,7 @@ class SharedValues:
         return self.entries[number].value if number in self.entries else None
 
     def values_in(self, changes: Changes) -> list[Any]:
-        return [self.get(number) for number, *_ in (*changes.new, *changes.updated)]
+        return [self.get(change[0]) for change in (*changes.new, *changes.updated)]
 
     def has_objects(self) -> bool:
         return any(entry.kind in OBJECT_KINDS for entry in self.entries.values())
@@ -185,7 +185,12 @@ class SharedValues:
         graph = self.gradients.send(outputs, lambda leaf: shares_leaves or id(leaf) in self.numbers)
         leaves = [self.write(leaf)[1] for leaf in graph.leaves]
         number = len(self.gradients.sent) - 1
-        return Link(number=number, outputs=computed, leaves=leaves, earlier=graph.earlier)
+        return Link(
+            number=number,
+            outputs=tuple(computed),
+            leaves=tuple(leaves),
+            earlier=tuple(graph.earlier),
+        )
 
     def _join(self, link: Link, updated: dict[int, Node]) -> None:
         """Give the tensors that the other side computed their place in this side's graph."""

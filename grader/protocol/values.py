@@ -133,7 +133,7 @@ def _write_rare(value: Any, table: Table) -> Node:
         case np.generic() if value.dtype.kind in NUMBER_KINDS:
             return ["numpy number", value.dtype.name, value.tobytes()]
         case int() | float() | str() | bytes():  # of a subclass, such as an IntEnum
-            base = next(kind for kind in (int, float, str, bytes) if isinstance(value, kind))
+            base: Any = next(kind for kind in (int, float, str, bytes) if isinstance(value, kind))
             return write(str.__str__(value) if isinstance(value, str) else base(value), table)
         case complex():
             return ["complex", repr(value)]

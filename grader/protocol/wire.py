@@ -16,7 +16,7 @@ MAX_SHARED_VALUES = 50_000  # lists, arrays and objects in one message
 MAX_DEPTH = 100
 _BYTES = "//bytes"  # marks the place of raw bytes in the header; no path or name looks like this
 
-# None, a number, a string, bytes, or a list of nodes. A list begins with a tag that says what it is.
+# None, a number, a string, bytes, or a list of nodes. A list's first item says what it is.
 Node = Any
 
 
@@ -42,7 +42,7 @@ def pack(content: Any) -> bytes:
 
     def as_json(value: Any) -> dict[str, Any]:
         if not isinstance(value, bytes):
-            return vars(value)
+            return dict(vars(value))
         blobs.append(value)
         return {_BYTES: len(value)}
 

@@ -32,7 +32,8 @@ class ArgumentGuard:
         """Call this once the arguments have been written."""
         if self.shared.has_objects():
             self.guarded.clear()  # an object may change what it was given earlier
-        for key, argument in [*enumerate(args), *kwargs.items()]:
+        arguments: list[tuple[ArgumentKey, Any]] = [*enumerate(args), *kwargs.items()]
+        for key, argument in arguments:
             for value in data_within(argument):
                 if (number := self.shared.numbers.get(id(value))) is not None:
                     self.guarded[number] = key
@@ -58,11 +59,10 @@ class ArgumentGuard:
                 containers.append(entry)
                 empty = entry.kind.create(entry.description, entry.state, self.shared)
                 self.shared.replace(number, empty)
+            elif number in changed and isinstance(entry.value, torch.Tensor):
+                self.shared.replace(number, entry.value.clone())
             elif number in changed:
-                is_tensor = isinstance(entry.value, torch.Tensor)
-                self.shared.replace(
-                    number, entry.value.clone() if is_tensor else entry.value.copy()
-                )
+                self.shared.replace(number, np.copy(entry.value))
         for entry in containers:
             entry.kind.fill(entry.value, entry.state, self.shared)
 

@@ -123,7 +123,7 @@ class Connection:
         return raw
 
     def _explain_the_end(self) -> NoReturn:
-        """The channel is closed. Let the worker finish dying, or our own kill would be its status."""
+        """The channel is closed. Wait for the worker to die, or our kill would be its status."""
         deadline = time.monotonic() + DYING_SECONDS
         with suppress(psutil.Error):
             while self.process.status() != psutil.STATUS_ZOMBIE:

@@ -1,4 +1,4 @@
-"""Name the mistake in a failing answer, from how the bank's mistakes fail the same public checks."""
+"""Name the mistake in a failing answer, from how the bank's mistakes fail the same checks."""
 
 from collections.abc import Callable, Sequence
 

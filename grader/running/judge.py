@@ -97,7 +97,7 @@ class Judge:
 
     def _causes_not_yet_run(self, runs: dict[str, TodoRun]) -> list[Todo]:
         """The TODOs that a failing item builds on or joins, where those were not asked for."""
-        causes = set()
+        causes: set[str] = set()
         for run in runs.values():
             if run.has_failed_checks or (run.todo.needs and not run.passed):
                 causes.update(run.todo.needs, (base.id for base in self.course.bases(run.todo)))

@@ -1,4 +1,4 @@
-"""A worker in the judge's own process, for code that needs no confining: the student's own kernel."""
+"""A worker in the judge's own process, for students who run their own code in a notebook."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -47,7 +47,7 @@ def run_tasks(
     tasks: Sequence[Task],
     processes: int | None = None,
 ) -> Generator[tuple[int, Result | TaskFailed], None, None]:
-    """Yield each task's index and result as it comes. One that the machine failed is tried twice."""
+    """Yield each task's index and result as it comes. If the machine fails, it is tried twice."""
     waiting = deque(range(len(tasks)))
     retried: set[int] = set()
     judges: list[_JudgeProcess] = []

@@ -1,4 +1,4 @@
-"""What the judge knows of one submission while it grades it: where its answers are, and its faults."""
+"""What the judge knows of one submission: where its answers are, and which have had a fault."""
 
 from dataclasses import dataclass, replace
 

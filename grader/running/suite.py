@@ -1,4 +1,4 @@
-"""The course's checks in one pytest session: collected once, then run for any number of students."""
+"""The course's checks in one pytest session: collected once, then run for every student."""
 
 import io
 import os
@@ -84,7 +84,7 @@ class Suite:
             warnings.simplefilter("ignore")
             self.config.hook.pytest_runtest_protocol(item=self.items[run.check], nextitem=None)
         run.shared.close()
-        # Points need a recorded pass: a check that was skipped, or never reached its call, has none.
+        # Points need a recorded pass: a check that was skipped, or never called, has none.
         if all(self.recorder.outcomes.get(stage) == "passed" for stage in STAGES):
             return Outcome(run.check, "passed", printed=run.first_printed)
         stage, error = self.recorder.error or ("setup", RuntimeError("it did not run"))

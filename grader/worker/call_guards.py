@@ -76,7 +76,7 @@ def default_warnings() -> Iterator[list[warnings.WarningMessage]]:
 
 @contextmanager
 def default_settings(seed: int) -> Iterator[None]:
-    """The libraries' defaults and this seed. Afterwards, settings and random state are as before."""
+    """The libraries' defaults and this seed. Settings and random state are put back afterwards."""
     with ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())
         restore.callback(np.random.set_state, np.random.get_state())

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from typing import Any
+from warnings import WarningMessage
 
 from grader.protocol import exceptions, messages, wire
 from grader.protocol.endpoint import Endpoint, Exchange, callers_settings
@@ -63,12 +64,9 @@ class WorkerEndpoint(Endpoint):
             if output.kept or warnings or traced or has_changes:
                 reply.effects = Effects(
                     printed=output.text,
-                    warnings=[
-                        (short_text(class_name(found.category)), short_text(found.message, 200))
-                        for found in warnings[:MAX_WARNINGS]
-                    ],
-                    calls=sorted(map(short_text, traced))[: messages.MAX_TEXTS],
-                    parameter_names=_parameter_names(target) if has_changes else [],
+                    warnings=tuple(map(_warning_as_text, warnings[:MAX_WARNINGS])),
+                    calls=tuple(sorted(map(short_text, traced))[: messages.MAX_TEXTS]),
+                    parameter_names=_parameter_names(target) if has_changes else (),
                 )
             return messages.write(reply)
         except wire.TooLarge:
@@ -105,11 +103,15 @@ def _call_and_trace(
     return value, calls
 
 
-def _parameter_names(function: Any) -> list[str]:
+def _warning_as_text(warning: WarningMessage) -> tuple[str, str]:
+    return short_text(class_name(warning.category)), short_text(warning.message, 200)
+
+
+def _parameter_names(function: Any) -> tuple[str, ...]:
     names = []
     with suppress(Exception):  # a signature may be missing, or have an annotation that fails
         for parameter in inspect.signature(function).parameters.values():
             if parameter.kind is parameter.VAR_POSITIONAL:
                 break
             names.append(short_text(parameter.name, 100))
-    return names
+    return tuple(names)

@@ -1,4 +1,4 @@
-"""A worker's life: say how it is confined, take a program, and answer messages until it is killed."""
+"""A worker's life: say how it is confined, take a program, and answer messages until killed."""
 
 import os
 import socket

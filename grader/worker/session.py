@@ -1,4 +1,4 @@
-"""Answer the judge's messages, one check after another. This serves a worker and a notebook alike."""
+"""Answer the judge's messages, one check after another. It serves a worker or a notebook."""
 
 from grader.protocol import messages
 from grader.protocol.endpoint import Exchange

@@ -22,4 +22,4 @@ def warm_up(modules: Iterable[str]) -> None:
         np.tanh(np.random.default_rng(0).normal(size=(2, 2)) @ np.ones((2, 2)))
         rows = torch.nn.Embedding(3, 2)(torch.tensor([0, 1]))
         turned = einops.rearrange(rows, "a b -> b a")
-        torch.nn.functional.linear(turned, rows).relu().sum().backward()  # type: ignore[no-untyped-call]
+        torch.nn.functional.linear(turned, rows).relu().sum().backward()

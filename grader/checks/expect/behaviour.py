@@ -78,7 +78,8 @@ def like_optimizer(
 ) -> None:
     """Both take the same steps, from the same three float64 parameters and random gradients.
 
-    `before_step(step, optimizer, parameters)` may edit a group or drop a gradient. It counts from 0.
+    `before_step(step, optimizer, parameters)` may edit a group or drop a gradient.
+    Its `step` counts from 0.
     """
     start = [torch.randn(size, dtype=torch.float64) for size in OPTIMISED_SHAPES]
     gradients = [[torch.randn_like(tensor) for tensor in start] for _ in range(steps)]

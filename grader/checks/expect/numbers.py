@@ -34,4 +34,5 @@ def near(got: np.ndarray, want: np.ndarray, tolerance: float) -> np.ndarray:
         is_close = abs(got - want) <= tolerance * (1 + abs(want))
     if (is_finite := np.isfinite(want)).all():
         return np.asarray(is_close)
-    return np.where(is_finite, is_close, (got == want) | (np.isnan(got) & np.isnan(want)))
+    is_same = (got == want) | (np.isnan(got) & np.isnan(want))
+    return np.asarray(np.where(is_finite, is_close, is_same))

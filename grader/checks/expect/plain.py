@@ -79,6 +79,10 @@ def _compare(actual: Any, expected: Any, name: str) -> None:
             )
             raise Mismatch(message)
         raise wrong_type(actual, wanted, name)
+    _compare_contents(actual, expected, name)
+
+
+def _compare_contents(actual: Any, expected: Any, name: str) -> None:
     if isinstance(expected, dict):
         keys(actual, expected, name)
         for key, item in expected.items():
