@@ -4,6 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
+import torch
+
 from grader.course.config import load_course
 from grader.errors import BadInput
 
@@ -19,6 +21,7 @@ def main() -> int:
         "--out", type=Path, default="build/demo", help="where figures go (default: build/demo)"
     )
     options = parser.parse_args()
+    torch.set_num_threads(1)  # tensors this small are many times slower with more
     try:
         course = load_course(Path(__file__).parents[1])
         return DemoRun(course, options.tree, options.out).run()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
+import torch
 from matplotlib.figure import Figure
 
 from .answers import Answers, Unfinished
@@ -22,12 +23,16 @@ class Picture:
     file_name: str
 
     def __call__(self, answers: Answers) -> Figure:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)  # tensors this small are many times slower with more
         try:
             return self.draw(answers)
         except Unfinished as work:
             figure = canvas("Draw this again once your code runs", 6, 2)
             wait_for(figure.subplots(), work)
             return figure
+        finally:
+            torch.set_num_threads(threads)
 
 
 def picture(*todos: str, saved_as: str = "") -> Callable[[Draw], Picture]:

@@ -6,9 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from grader.reports import overview
 from grader.reports.feedback import feedback_for, is_provisional, item_feedback, out_of
-from grader.reports.words import STATUS_WORDS as STATUS_WORDS
-from grader.reports.words import points as points
-from grader.reports.words import todo_list
+from grader.reports.words import STATUS_WORDS, points, todo_list
 from grader.results import Scores, Submission
 
 

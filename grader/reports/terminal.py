@@ -109,7 +109,7 @@ def _explain(item: Item, reveal_hidden: bool) -> None:
     if source and not item.assumed_right:
         _show_printed(source.printed)
     if failed and not public:
-        _show_hidden_failures(failed, reveal_hidden)
+        _show_hidden_failures(failed, reveal_hidden and not item.assumed_right)
 
 
 def _show_hidden_failures(failed: list[CheckResult], reveal: bool) -> None:
