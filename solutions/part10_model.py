@@ -15,13 +15,13 @@
 # parameters and the smaller modules, and stores them as attributes of `self`.
 # Its `forward` computes, and runs when you call the module like a function. The
 # attributes' names become the keys of `state_dict()`, by which weights are saved
-# and loaded. So use exactly the names given: in Part 14, a real model's weights
-# have to fit.
+# and loaded. So use exactly the names given, and add no other key: in Part 14, a
+# real model's weights have to fit.
 #
 # Throughout this part, results keep the module's dtype (float32 or float64),
 # and need only float32's precision. Gradients flow back to every parameter and
 # every float argument. Axes have any size, 1 included, and the arguments must
-# be left unchanged.
+# be left unchanged. As in Part 9, `...` is any number of axes, none included.
 
 # %%
 import math
@@ -321,9 +321,9 @@ class Transformer(nn.Module):
     def __init__(self, config: Config) -> None:
         """Make `embed`, `blocks` and `norm`; state_dict() has no other key.
 
-        embed is a plain, trainable nn.Embedding, [vocab_size, dim], drawn from a
-        normal distribution with mean 0 and std 0.02. blocks holds n_layers
-        separate Blocks. norm is an RMSNorm with config.eps.
+        embed is a plain, trainable nn.Embedding, [vocab_size, dim], drawn with
+        mean 0 and std 0.02. blocks holds n_layers separate Blocks. norm is an
+        RMSNorm with config.eps. The weights of all norms start at ones.
         """
         super().__init__()
         ### BEGIN SOLUTION

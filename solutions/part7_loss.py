@@ -13,7 +13,9 @@
 #
 # From here on, `[..., V]` means any number of leading axes and then one of size
 # `V`. A negative axis counts from the end, so `dim=-1` is always the last.
-# Once you have rebuilt an operation, later TODOs may take it from torch.
+# A result in float64 must have float64's precision: nothing on the way may be
+# rounded to float32. Once you have rebuilt an operation, later TODOs may take
+# it from torch.
 
 # %%
 import torch
@@ -106,7 +108,7 @@ def cross_entropy(
     torch's, nor their modules.
 
     The mean is over the targets that differ from ignore_index; there is at
-    least one. ignore_index may also be a real class, such as 0. Logits are
+    least one. ignore_index is negative, or a real class such as 0. Logits are
     finite, but may be large, and the target's may lie 1e4 below the top.
 
     There are one or more leading axes. Axes have any size, 1 included, and the

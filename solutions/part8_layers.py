@@ -10,6 +10,7 @@
 #
 # Both take `[..., D]`: a vector of `D` features for each token, under any
 # number of leading axes, such as batch and time. We call one such vector a row.
+# As in Part 7, a result in float64 must have float64's precision.
 
 # %%
 import torch

@@ -16,7 +16,9 @@
 # two. A negative axis counts from the end, so `dim=-1` is always the last.
 #
 # Throughout this part, floats are float32 or float64, axes have any size, 1
-# included, and the arguments must be left unchanged.
+# included, and the arguments must be left unchanged. A result in float64 must
+# have float64's precision, unless a docstring says otherwise. A new tensor is
+# float32 by default, so take the root of a plain number with `math.sqrt`.
 
 # %%
 import math

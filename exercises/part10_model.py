@@ -1,0 +1,325 @@
+# %% [markdown]
+# # Part 10: The model
+#
+# Now join the pieces into the architecture of Llama, and of most open language
+# models. Token ids go in. Out come *logits*: at each position, a score for
+# every token that might come next.
+#
+#     ids [B, T] -> embed -> block -> ... -> block -> norm -> logits [B, T, V]
+#
+# In between, each token is a vector of `dim` numbers, called the *stream*. Each
+# block reads the stream and adds to it twice: first by attention, where tokens
+# exchange what they know, then by a small network that takes each token alone.
+#
+# Each piece is an `nn.Module`, like Part 2's embedding. Its `__init__` makes the
+# parameters and the smaller modules, and stores them as attributes of `self`.
+# Its `forward` computes, and runs when you call the module like a function. The
+# attributes' names become the keys of `state_dict()`, by which weights are saved
+# and loaded. So use exactly the names given, and add no other key: in Part 14, a
+# real model's weights have to fit.
+#
+# Throughout this part, results keep the module's dtype (float32 or float64),
+# and need only float32's precision. Gradients flow back to every parameter and
+# every float argument. Axes have any size, 1 included, and the arguments must
+# be left unchanged. As in Part 9, `...` is any number of axes, none included.
+
+# %%
+import math
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from part9_attention import (
+    apply_rope,
+    attention,
+    causal_mask,
+    merge_heads,
+    repeat_kv,
+    rope_angles,
+    split_heads,
+)
+from torch import nn
+
+
+# %%
+@dataclass
+class Config:
+    """Given: the sizes of a model."""
+
+    vocab_size: int  # V, the number of different tokens
+    dim: int  # the width of the stream
+    hidden_dim: int  # the width inside SwiGLU
+    n_layers: int  # the number of blocks
+    n_heads: int  # H, the heads of queries; each has D = dim // n_heads channels
+    n_kv_heads: int  # G, the heads of keys and values; it divides n_heads
+    rope_theta: float = 10000.0  # the theta of 9.5
+    eps: float = 1e-5  # for every norm
+
+
+# %% [markdown]
+# ## TODO 10.1: RMSNorm
+#
+# A norm keeps the stream at a steady size, however deep the model. This one is
+# Part 8's layer norm without the mean and the bias. It divides each token's
+# vector by its *root mean square*, then scales each channel by a learnt weight:
+#
+#     mean_square = (sum over d of x[d]^2) / dim
+#     y[d]        = x[d] / sqrt(mean_square + eps) * weight[d]
+#
+# `eps` keeps a vector of zeros from dividing by 0. With a large one, 0.5:
+#
+#     x      = [1,   -2, 3,   0]      mean_square 3.5, so the root is 2
+#     weight = [1,    2, 1,   2]
+#     y      = [0.5, -2, 1.5, 0]
+#
+# A tensor becomes a trainable part of a module when you wrap it in
+# `nn.Parameter` and store it on `self`. Plain numbers are simply stored.
+#
+# Large models run in 16-bit floats, to save memory. But float16 ends at 65504,
+# so the square of 300 is infinite, and bfloat16 keeps under three digits. So do
+# the arithmetic in float32, and convert back at the end: `t.to(dtype)` converts.
+
+
+# %%
+class RMSNorm(nn.Module):
+    """Scales each token's vector to a root mean square of about 1."""
+
+    def __init__(self, dim: int, eps: float = 1e-5) -> None:
+        """Make the only parameter, `weight` [dim], all ones. Remember eps."""
+        super().__init__()
+        # TODO 10.1: replace the next line with your code.
+        raise NotImplementedError("TODO 10.1")
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Set `y` to x [..., dim], normalised over its last axis, times weight.
+
+        x has the module's dtype, which y keeps. That may also be float16 or
+        bfloat16: normalise those in float32, and apply weight before or after
+        converting back. A vector may be all zeros.
+
+        Use neither torch's rms_norm nor nn.RMSNorm.
+        """
+        # TODO 10.1: replace the next line with your code.
+        raise NotImplementedError("TODO 10.1")
+        return y
+
+
+# %% [markdown]
+# ## TODO 10.2: SwiGLU
+#
+# This is the small network, or *MLP*, that takes each token alone. It widens
+# the vector twice over. One copy passes through an activation, and then acts as
+# a *gate* on the other, element by element. A third map narrows the result:
+#
+#     x [dim] --gate_proj--> [hidden_dim] --silu--+
+#                                               times --down_proj--> y [dim]
+#     x [dim] --up_proj----> [hidden_dim] --------+
+#
+# SiLU is `z` times the sigmoid of `z`: a smooth ReLU, much like Part 4's GELU.
+# torch has it as `F.silu`. With hidden_dim = 3:
+#
+#     from gate_proj     [-2,     0,  2    ]
+#     after SiLU         [-0.238, 0,  1.762]
+#     from up_proj       [ 1,     5, -1    ]
+#     into down_proj     [-0.238, 0, -1.762]
+#
+# `nn.Linear` is Part 3's linear map as a module, and works on the last axis. It
+# takes the width that goes in, then the width that comes out. It also has a
+# bias, unless you tell it otherwise.
+
+
+# %%
+class SwiGLU(nn.Module):
+    """The gated network that each token passes through alone."""
+
+    def __init__(self, dim: int, hidden_dim: int) -> None:
+        """Make three nn.Linear layers with no bias, and no other parameter.
+
+        `gate_proj` and `up_proj` go from dim to hidden_dim, `down_proj` back.
+        """
+        super().__init__()
+        # TODO 10.2: replace the next line with your code.
+        raise NotImplementedError("TODO 10.2")
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Set `y`, [..., dim], from x [..., dim], as in the diagram."""
+        # TODO 10.2: replace the next line with your code.
+        raise NotImplementedError("TODO 10.2")
+        return y
+
+
+# %% [markdown]
+# ## TODO 10.3: self-attention, with a cache
+#
+# In *self*-attention the queries, keys and values all come from the same tokens,
+# each through a linear map of its own. Part 9 has all the steps in between.
+#
+# A model writes one token at a time. Under a causal mask, a new token changes
+# nothing about the earlier ones, so their keys and values can be kept in a
+# *cache*, and only the new tokens are computed. Follow 3 new tokens on top of 5
+# cached ones, with dim = 24, H = 6 and G = 2, so that D = 4:
+#
+#                                 queries         keys and values
+#     project                     [B, 3, 24]      [B, 3, 8]
+#     split into heads            [B, 6, 3, 4]    [B, 2, 3, 4]
+#     turn, at positions 5, 6, 7  [B, 6, 3, 4]    [B, 2, 3, 4]    keys only
+#     join, after the cache's                     [B, 2, 8, 4]    the new cache
+#     repeat the heads                            [B, 6, 8, 4]
+#     attend, causally            [B, 6, 3, 4]
+#     merge the heads             [B, 3, 24]
+#     o_proj                      [B, 3, 24]
+#
+# The order matters. A cached key has been turned already, and must not be turned
+# again. Values are never turned: position decides whom to listen to, and not
+# what they say. And the cache is taken before the repeat, or it saves nothing.
+#
+# Nobody tells you the positions: what in the cache gives them away?
+# `torch.cat` joins a list of tensors along an axis that they already have.
+
+
+# %%
+class SelfAttention(nn.Module):
+    """Causal grouped-query attention, with RoPE."""
+
+    def __init__(self, config: Config) -> None:
+        """Given: the config, and four linear maps."""
+        super().__init__()
+        self.config = config
+        kv_width = config.n_kv_heads * (config.dim // config.n_heads)
+        self.q_proj = nn.Linear(config.dim, config.dim, bias=False)
+        self.k_proj = nn.Linear(config.dim, kv_width, bias=False)
+        self.v_proj = nn.Linear(config.dim, kv_width, bias=False)
+        self.o_proj = nn.Linear(config.dim, config.dim, bias=False)
+
+    def forward(
+        self, x: torch.Tensor, cache: tuple[torch.Tensor, torch.Tensor] | None = None
+    ) -> tuple[torch.Tensor, tuple[torch.Tensor, torch.Tensor]]:
+        """Let the new tokens x [B, T, dim] attend to the cached ones and each other.
+
+        Set `y`, [B, T, dim]. Set `k` and `v` to the keys (turned) and values of
+        all tokens so far, oldest first, each [B, n_kv_heads, T_all, D].
+
+        cache is such a pair (k, v) from an earlier call, or None. Positions
+        start at 0 and go on after the cache, and RoPE uses config.rope_theta.
+        Gradients flow to the cache, and from k and v, too. The module itself
+        remembers nothing between calls.
+        """
+        # TODO 10.3: replace the next line with your code.
+        raise NotImplementedError("TODO 10.3")
+        return y, (k, v)
+
+
+# %% [markdown]
+# ## TODO 10.4: a block
+#
+# A block never replaces the stream: it only adds to it. Such a *residual*
+# connection gives gradients a straight road back through every layer, so they
+# do not vanish as in Part 4. Each norm sits on the side road, and leaves the
+# stream itself as it was:
+#
+#     x --+--------------------------(+)--+------------------------(+)--> x
+#         |                           |   |                         |
+#         +--> attn_norm --> attn ----+   +--> mlp_norm --> mlp ----+
+#
+# For one token, with dim = 2:
+#
+#     the stream comes in as                 [3,   4  ]
+#     attn reads its norm, and answers       [1,  -1  ]
+#     the stream is now                      [4,   3  ]
+#     mlp reads the norm of that, answers    [0.5, 0.5]
+#     the stream goes out as                 [4.5, 3.5]
+#
+# `attn` takes and returns a cache as well. And `+=` on a tensor writes into it,
+# so that the caller's `x` would change.
+
+
+# %%
+class Block(nn.Module):
+    """Attention, then the MLP, each added to the stream."""
+
+    def __init__(self, config: Config) -> None:
+        """Given: two branches, each with a norm of its own."""
+        super().__init__()
+        self.attn_norm = RMSNorm(config.dim, config.eps)
+        self.attn = SelfAttention(config)
+        self.mlp_norm = RMSNorm(config.dim, config.eps)
+        self.mlp = SwiGLU(config.dim, config.hidden_dim)
+
+    def forward(
+        self, x: torch.Tensor, cache: tuple[torch.Tensor, torch.Tensor] | None = None
+    ) -> tuple[torch.Tensor, tuple[torch.Tensor, torch.Tensor]]:
+        """Take the stream x [B, T, dim] through the diagram. cache is as in 10.3.
+
+        Set `x` to the stream that goes out, and `new_cache` to the pair that
+        attention returned.
+        """
+        # TODO 10.4: replace the next line with your code.
+        raise NotImplementedError("TODO 10.4")
+        return x, new_cache
+
+
+# %% [markdown]
+# ## TODO 10.5: the Transformer
+#
+# The way in is Part 2's embedding, a table with a row for each token. The way
+# out is the same table: a token's logit is the dot product of its row with the
+# stream `h`, after the last block and one more norm.
+#
+#     logits[b, t, token] = sum over d of h[b, t, d] * table[token, d]
+#
+#     table                   h            logits
+#     row 0  [0.1,  0.2]      [1, -1]      [-0.1, -0.1, 1.1]
+#     row 1  [0.3,  0.4]
+#     row 2  [0.5, -0.6]
+#
+# Using one matrix twice is called *weight tying*, and spares a small model a
+# large share of its parameters. It has to be the very same tensor: a copy would
+# drift away in training. It also has to start small. With a std of 1, the first
+# logits would be huge, and the model sure of its nonsense.
+#
+# A module finds its parts by looking at its attributes, and does not look inside
+# a Python list: blocks kept in one would run, but never be trained or saved.
+# `nn.ModuleList` is a list that it does look inside. Each block has its own
+# weights, and so its own keys and values, and its own cache.
+
+
+# %%
+class Transformer(nn.Module):
+    """A language model: token ids in, logits for the next token out."""
+
+    def __init__(self, config: Config) -> None:
+        """Make `embed`, `blocks` and `norm`; state_dict() has no other key.
+
+        embed is a plain, trainable nn.Embedding, [vocab_size, dim], drawn with
+        mean 0 and std 0.02. blocks holds n_layers separate Blocks. norm is an
+        RMSNorm with config.eps. The weights of all norms start at ones.
+        """
+        super().__init__()
+        # TODO 10.5: replace the next line with your code.
+        raise NotImplementedError("TODO 10.5")
+
+    def forward(
+        self, ids: torch.Tensor, caches: list[tuple[torch.Tensor, torch.Tensor]] | None = None
+    ) -> tuple[torch.Tensor, list[tuple[torch.Tensor, torch.Tensor]]]:
+        """Score every possible next token, at each position of int64 ids [B, T].
+
+        Set `logits`, [B, T, vocab_size], with no softmax. The output matrix is
+        embed.weight itself, which gets gradients from both of its uses.
+
+        Set `new_caches` to a new list, with each block's new cache in order.
+        caches is such a list from an earlier call, or None; leave it as it is.
+        """
+        # TODO 10.5: replace the next line with your code.
+        raise NotImplementedError("TODO 10.5")
+        return logits, new_caches
+
+
+# %% [markdown]
+# ## 10.all: the whole model
+#
+# There is nothing more to write: this item checks 9.1 to 9.6 and Part 10
+# together, on a small model with random weights.
+#
+# - Its logits must agree with the same model computed in NumPy.
+# - They must be the same when the text is fed in chunks, through the caches.
+# - Its gradients must agree with those of a model made of torch's own layers.
