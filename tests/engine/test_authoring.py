@@ -3,9 +3,11 @@
 import json
 
 import pytest
-from kit import ROOT, copy_course, edit, grader, said
+from kit import COURSE, FROZEN, ROOT, copy_course, edit, grader, said
 
+from grader.authoring.course_files import read_files
 from grader.authoring.exercises import drifted, generate
+from grader.authoring.new_course import init_course
 from grader.authoring.new_part import new_part
 from grader.authoring.verify import verify
 from grader.course.bank import load_bank
@@ -45,12 +47,13 @@ def append(path, text):
         ("points = 5", 'points = "5"', "points: Input should be a valid number"),
         ("call_seconds", "call_secs", "limits.call_secs: there is no such setting"),
         ('id = "1.2"', 'id = "1.1"', "the TODO 1.1 is listed twice"),
-        ('"3.1", "3.2"', '"3.1", "7.7"', "needs 7.7"),
+        ('"4.1", "4.3"', '"4.1", "7.7"', "needs 7.7"),
+        ('builds_on = ["7.1"]', 'builds_on = ["1.1"]', "no earlier TODO with code in the same"),
         ('part = "part1_layout"', 'part = "gone"', "which no assignment lists"),
     ],
 )
 def test_a_broken_course_file_is_one_clear_line(tmp_path, old, new, words):
-    (tmp_path / "course.toml").write_bytes((ROOT / "course.toml").read_bytes())
+    (tmp_path / "course.toml").write_bytes((FROZEN / "course.toml").read_bytes())
     edit(tmp_path / "course.toml", old, new)
     with pytest.raises(BadInput) as error:
         load_course(tmp_path)
@@ -59,9 +62,9 @@ def test_a_broken_course_file_is_one_clear_line(tmp_path, old, new, words):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_course_file_saved_on_windows_is_read(tmp_path, encoding):
-    text = (ROOT / "course.toml").read_text(encoding="utf-8")
+    text = (FROZEN / "course.toml").read_text(encoding="utf-8")
     (tmp_path / "course.toml").write_text(text, encoding=encoding, newline="\r\n")
-    assert load_course(tmp_path).todos == load_course(ROOT).todos
+    assert load_course(tmp_path).todos == COURSE.todos
 
 
 def test_generating_updates_untouched_stubs_and_keeps_edited_ones(course):
@@ -73,7 +76,7 @@ def test_generating_updates_untouched_stubs_and_keeps_edited_ones(course):
     assert generate(load_course(course)) == ([second], [first])
     assert first.read_text().endswith("# my notes\n")
     assert second.read_text().endswith("# A new paragraph.\n")
-    assert grader("generate", "--check", cwd=course).returncode == 1
+    assert drifted(load_course(course)) == [first]
 
 
 @pytest.mark.parametrize(
@@ -81,7 +84,7 @@ def test_generating_updates_untouched_stubs_and_keeps_edited_ones(course):
     [
         ("    ### END SOLUTION\n", "", "markers must come in pairs; add ### END SOLUTION"),
         ("    ### BEGIN SOLUTION\n", "", "markers must come in pairs; add ### BEGIN SOLUTION"),
-        ("def flatten_native", "def flatten", "add the function to `names`"),
+        ("def flatten_native", "def flatten", "add its name to `names`"),
         ("def flatten_native", "def 1", "must be valid Python"),
     ],
 )
@@ -104,14 +107,40 @@ def test_a_known_answer_can_be_an_edit_of_another(scaffolded):
         load_bank(load_course(scaffolded))
 
 
-def test_a_new_part_is_sound_as_it_stands_whatever_is_in_exercises(course):
-    assert grader("new", PART, cwd=course).returncode == 0
-    assert "TODO 9.1" in (course / "exercises" / f"{PART}.py").read_text()
+def test_a_new_function_class_and_question_are_sound_whatever_is_in_exercises(course):
+    assert grader("new", PART, "centre", "Slopes", "--written", "why", cwd=course).returncode == 0
+    todos = load_course(course).pick("9")
+    assert [(todo.names, todo.written) for todo in todos] == [
+        (("centre",), False),
+        (("Slopes",), False),
+        (("why",), True),
+    ]
+    text = (course / "exercises" / f"{PART}.py").read_text()
+    assert "class Slopes(nn.Module)" in text and "TODO 9.3: write your answer" in text
     (course / "exercises" / f"{PART}.py").write_text("not Python")
     run = grader("verify", "--part", PART, cwd=course)
     assert run.returncode == 0, said(run)
-    again = grader("new", PART, "other", cwd=course)
-    assert again.returncode == 2 and "exists already" in again.stderr
+
+
+def test_a_part_of_questions_alone_has_no_checks_and_no_bank(course):
+    written = new_part(load_course(course), PART, "extra", [], ["why", "why_not"])
+    assert {path.parent.name for path in written} == {"solutions", "exercises", course.name}
+
+
+@pytest.mark.parametrize(
+    ("part", "names", "words"),
+    [
+        ("part1_layout", ["other"], "exists already"),
+        (PART, ["relu"], "relu would be in the assignment forward twice"),
+        (PART, ["f", "f"], "f would be in the assignment forward twice"),
+        (PART, ["class"], "not a Python name"),
+    ],
+)
+def test_a_new_part_that_clashes_is_refused(course, part, names, words):
+    before = read_files(course, ".")
+    with pytest.raises(BadInput, match=words):
+        new_part(load_course(course), part, "forward", names)
+    assert read_files(course, ".") == before
 
 
 def test_verify_names_what_is_missing_or_spelled(scaffolded):
@@ -173,8 +202,8 @@ def test_a_skipped_or_broken_check_is_no_pass_and_no_silent_zero(scaffolded):
     scores = json.loads((scaffolded / "build/grades/scores.json").read_bytes())
     [result] = scores["submissions"]
     assert (run.returncode, result["status"], result["score"]) == (1, "grader_error", None)
-    assert [each["status"] for each in result["items"]] == ["grader_error"] * 2 + ["passed"]
-    assert [each["score"] == each["max_score"] for each in result["items"]] == [False, False, True]
+    assert [item["status"] for item in result["items"]] == ["grader_error"] * 2 + ["passed"]
+    assert [item["score"] == item["max_score"] for item in result["items"]] == [False, False, True]
     append(checks, "def broken(:\n")
     run = grader("check", cwd=scaffolded)
     assert run.returncode == 2 and f"test_{PART}.py cannot be loaded: SyntaxError" in run.stderr
@@ -185,3 +214,11 @@ def test_init_gives_a_course_with_its_own_seed_and_overwrites_nothing(tmp_path):
     mine, ours = load_course(tmp_path / "mine"), load_course(ROOT)
     assert mine.todos == ours.todos and mine.seed != ours.seed and not drifted(mine)
     assert grader("init", tmp_path / "mine").returncode == 2
+
+
+def test_init_copies_the_courses_data(course, tmp_path_factory, monkeypatch):
+    edit(course / "course.toml", "[limits]", 'data = ["words.txt"]\n[limits]')
+    (course / "words.txt").write_text("one two", encoding="utf-8")
+    monkeypatch.setattr("grader.authoring.new_course.packaged_course", lambda: course)
+    mine = init_course(tmp_path_factory.mktemp("mine"))
+    assert (mine.root / "words.txt").read_text(encoding="utf-8") == "one two"

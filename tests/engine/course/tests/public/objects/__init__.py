@@ -1,0 +1,1 @@
+"""Checks in a subfolder are public too."""
