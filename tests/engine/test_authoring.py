@@ -29,9 +29,9 @@ def scaffolded(course):
     return course
 
 
-def flaws_of(folder):
-    flaws, _ = verify(load_course(folder), [PART])
-    return [(flaw.path.relative_to(folder).as_posix(), flaw.rule) for flaw in flaws if flaw.fix]
+def problems_of(folder):
+    problems, _ = verify(load_course(folder), [PART])
+    return [(found.path.relative_to(folder).as_posix(), found.rule) for found in problems]
 
 
 def append(path, text):
@@ -160,7 +160,7 @@ def test_verify_names_what_is_missing_or_spelled(scaffolded):
             f"tests/public/test_{PART}.py",
             "students receive this text, and `x-np.mean( x )` spells the answer to TODO 9.1",
         ),
-    } <= set(flaws_of(scaffolded))
+    } <= set(problems_of(scaffolded))
 
 
 def test_verify_names_wrong_verdicts(scaffolded):
@@ -184,7 +184,7 @@ def third(x):
     return x - x.mean() + (x.flat[0] < 0)
 """,
     )
-    rules = " | ".join(rule for _, rule in flaws_of(scaffolded))
+    rules = " | ".join(rule for _, rule in problems_of(scaffolded))
     assert "the absence of 9.2 also costs TODO 9.1" in rules
     assert "the mistake meddling of 9.3 also costs TODO 9.2" in rules
     assert "the mistake harmless of 9.3 passes every check" in rules
