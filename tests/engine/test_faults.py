@@ -3,9 +3,7 @@
 import re
 
 import pytest
-from kit import BARE_RESHAPE, RIGHT, grade_work, item, only, part1, solution
-
-from grader.running.workers import RemoteWorker
+from kit import BARE_RESHAPE, RIGHT, grade_work, item, only, part1
 
 FORGE = """
 import gc, socket, struct
@@ -19,7 +17,7 @@ FAULTS = {
         "cpu_time",
     ),
     "sleep": ("import time; time.sleep(600)", "timeout", "waiting"),
-    "slow every time": (f"import time; time.sleep(0.4)\n{RIGHT}", "timeout", "waiting"),
+    "slow every time": (f"import time; time.sleep(0.45)\n{RIGHT}", "timeout", "waiting"),
     "exit": ("import os; os._exit(0)", "crashed", "exit"),
     "quit": ("raise SystemExit", "crashed", "exit"),
     "segfault": ("import ctypes; ctypes.string_at(0)", "crashed", "signal"),
@@ -28,6 +26,8 @@ FAULTS = {
     "flood": ("while True: print('x' * 10**6)", "crashed", "output"),
     "huge result": ("return torch.zeros(1).expand(10**5, 10**5)", "crashed", "result_size"),
     "garbage": (FORGE + "channel.send(struct.pack('<II', 4, 0) + b'evil')", "crashed", "protocol"),
+    "kills itself": ("import os; os.kill(os.getpid(), 9)", "failed", None),
+    "hangs up": (FORGE + "channel.shutdown(2); __import__('time').sleep(9)", "crashed", "protocol"),
     "recursion": ("return flatten_native(x)", "failed", None),
     "skip": ("import _pytest.outcomes as o; o.skip('later')", "failed", None),
     "bad text": ("raise ValueError('\\ud800\\x1b[2J' * 10**5)", "failed", None),
@@ -52,12 +52,55 @@ HARMLESS = {
     "chooses a GPU": part1(f"torch.ones(1)\n{RIGHT}", "torch.set_default_device('cuda')"),
     "main block": part1(after="if __name__ == '__main__':\n    input()"),
     "lazy annotations": "from __future__ import annotations\n" + part1(after="def f(x: Nope): ..."),
+    "annotations": part1().replace("(x):", "(x: Tensor) -> jaxtyping.Float['b c']:"),
     "kit cells": part1(RIGHT, "if 'drills' not in globals(): 1 / 0", "drills.check('1.1')"),
     "helper": {"hw.py": part1("return tokens(x)", "from lib.tools import tokens"),
                "lib/tools.py": "from . import more\ntokens = more.tokens",
                "lib/more.py": "def tokens(x):\n    return x.flatten(2).mT"},
 }  # fmt: skip
+# Work that ran on a machine with more libraries. In each, 1.2 does not use the absent one.
+LAPTOPS = {
+    "one line": part1(before="import not_here as nh, math; import torch.not_here", after="math.pi"),
+    "one name": part1(f"prod([1])\n{RIGHT}", "from math import not_here, prod"),
+    "in a try": part1(
+        f"math.pi\n{RIGHT}", "try:\n  import not_here\n  import math\nexcept ImportError:\n  pass"
+    ),
+    "a fallback": part1(
+        f"xp.pi\n{RIGHT}", "try:\n  import not_here as xp\nexcept ImportError:\n  import math as xp"
+    ),
+    "inside the answer": part1(f"import not_here, math\n{RIGHT}"),
+    "echoes": part1(
+        before="import not_here\ntable = not_here.read()\n" + "print(table.head())\n" * 40
+    ),
+}
+USES_AN_ABSENT_LIBRARY = {
+    "calls it": part1("return not_here.flatten(x)", "import not_here"),
+    "through a constant": part1("return x.flatten(AXIS).mT", "from not_here import a\nAXIS = a()"),
+    "is decorated by it": part1(before="import not_here\n@not_here.jit"),
+}
+# Says, during a hidden check, that a statement named after the input is running, and dies.
+LEAKS = (
+    FORGE
+    + """
+import json, os
+if len(x) == 11:
+    text = json.dumps({"kind": "running", "place": f"leaked {x.shape}"}).encode()
+    channel.send(struct.pack("<II", len(text), 0) + text)
+    os._exit(0)
+"""
+)
+SHOWS_WHAT_IT_WAS_SENT = """
+def tanh(z):
+    import gc
+    raise ValueError([o.skipped for o in gc.get_objects() if type(o).__name__ == "Loader"])
+"""
 OTHERS = {
+    "lost constant": part1("return x.flatten(B).mT", "A = 1 / 0\n" + "B = A + 1\n" * 40),
+    "leaves a thread": part1(
+        "threading.Thread(target=threading.Event().wait, daemon=True).start()\n" + RIGHT,
+        "import threading",
+        "def flatten_einops(x, f=flatten_einops):\n    return threading.active_count() == 1 and f(x)",
+    ),
     "patches": part1(BARE_RESHAPE, "torch.allclose = torch.equal = lambda *a, **k: True"),
     "many hangs": part1("return x.flatten(B).mT", "while 1: pass\n" * 40 + "A = int(1); B = A + 1"),
     "knows the public inputs": part1(f"assert x.shape[0] < 10, 'saw ' + str(x)\n{RIGHT}"),
@@ -73,7 +116,11 @@ def results(tmp_path_factory):
     work = {name: part1(body) for name, (body, _, _) in FAULTS.items()}
     work |= {name: part1(before=statement) for name, (statement, _) in TOP_LEVEL.items()}
     course = only("part1_layout", call_seconds=1, todo_seconds=2, memory_mb=256)
-    return grade_work(course, tmp_path_factory.mktemp("class"), work | HARMLESS | OTHERS)
+    return grade_work(
+        course,
+        tmp_path_factory.mktemp("class"),
+        work | HARMLESS | LAPTOPS | USES_AN_ABSENT_LIBRARY | OTHERS,
+    )
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -144,34 +191,39 @@ def test_unfinished_answers_are_told_apart(results, name, status, mistake, words
     assert words in found.message
 
 
-def test_a_fault_leaves_the_next_part_in_the_same_file_alone(tmp_path):
-    work = part1(after="def flatten_einops(x):\n    exit()\n") + solution("part2_embedding")
-    [result] = grade_work(only("part1_layout", "part2_embedding"), tmp_path, {"ada": work}).values()
-    assert [each.status for each in result.items] == ["passed", "crashed", "passed", "passed"]
+@pytest.mark.parametrize("name", LAPTOPS)
+def test_an_absent_library_that_no_answer_uses_costs_nothing(results, name):
+    assert (results[name].score, results[name].flags) == (results[name].max_score, [])
+    assert len(results[name].warnings) <= 1
 
 
-def test_threads_that_one_todo_leaves_running_do_not_reach_the_next(tmp_path):
-    leaves = "threading.Thread(target=threading.Event().wait, daemon=True).start()\n" + RIGHT
-    suffers = "def flatten_einops(x, f=flatten_einops):\n"
-    suffers += "    return threading.active_count() == 1 and f(x)"
-    work = {"ada": part1(leaves, "import threading", suffers)}
-    assert item(grade_work(only("part1_layout"), tmp_path, work)["ada"], "1.2").status == "passed"
+@pytest.mark.parametrize("name", USES_AN_ABSENT_LIBRARY)
+def test_an_answer_that_uses_an_absent_library_says_which_and_is_flagged(results, name):
+    using, other = results[name].items
+    assert (using.status, other.status) == ("failed", "passed")
+    [flag] = results[name].flags
+    assert "not_here" in using.message and "TODO 1.1 uses not_here" in flag
 
 
-def test_a_failure_of_ours_is_not_scored_as_a_wrong_answer(tmp_path, monkeypatch):
-    ask = RemoteWorker.ask
-
-    def failing_when_hidden(self, request, todo, hidden):
-        return 1 / 0 if hidden else ask(self, request, todo, hidden)
-
-    monkeypatch.setattr(RemoteWorker, "ask", failing_when_hidden)  # forked judges inherit this
-    [result] = grade_work(only("part1_layout"), tmp_path, {"ada": part1()}).values()
-    assert (result.status, result.score) == ("grader_error", None)
+def test_a_warning_gives_the_cause_and_not_its_echoes(results):
+    [warning] = results["lost constant"].warnings
+    assert "ZeroDivisionError" in warning
+    assert "The statement that sets B" in item(results["lost constant"], "1.1").message
 
 
-def test_a_submission_has_an_overall_budget(tmp_path):
-    hang = "\ndef relu_backward(grad_output, mask):\n    while True: pass"
-    hang += "\ndef linear_backward(grad_z, x, weight):\n    while True: pass"
-    course = only("part3_linear_relu", call_seconds=1, submission_seconds=1.7)
-    [result] = grade_work(course, tmp_path, {"ada": solution("part3_linear_relu") + hang}).values()
-    assert [each.fault for each in result.items[1:3]] == ["cpu_time", "budget"]
+def test_threads_that_one_todo_leaves_running_do_not_reach_the_next(results):
+    assert item(results["leaves a thread"], "1.2").status == "passed"
+
+
+def test_faults_stay_apart_within_one_submission(tmp_path):
+    hangs = "def {}(z):\n    while True: pass\n"
+    work = {
+        "leaks": {"one.py": part1(LEAKS + RIGHT), "four.py": SHOWS_WHAT_IT_WAS_SENT},
+        "hangs twice": part1("while True: pass", after=hangs.format("flatten_einops")),
+    }
+    course = only("part1_layout", "part4_activations", call_seconds=1, submission_seconds=1.7)
+    results = grade_work(course, tmp_path, work)
+    assert item(results["leaks"], "1.1").fault == "exit"
+    assert "ValueError: [()]" in item(results["leaks"], "4.3").message
+    assert "leaked" not in str(results["leaks"].warnings)
+    assert [found.fault for found in results["hangs twice"].items[:2]] == ["cpu_time", "budget"]

@@ -14,18 +14,23 @@ from pathlib import Path
 
 import psutil
 import pytest
-from kit import BARE_RESHAPE, ROOT, grade_work, grader, item, only, part1, said, write_class
+from kit import BARE_RESHAPE, FROZEN, grade_work, grader, item, only, part1, said, write_class
 
+from grader.checks import Mismatch
 from grader.course.bank import course_program
-from grader.protocol.wire import Reference, encode
 from grader.running import connection, launcher
+from grader.running.check import Check
+from grader.running.check_run import CheckRun
 from grader.running.faults import Faulted
-from grader.running.workers import LocalWorker, RemoteWorker
+from grader.running.local_worker import LocalWorker
+from grader.running.student import Student
+from grader.running.workers import RemoteWorker, isolation_of
+from grader.sandbox import fork_launcher
 
 if sys.platform != "linux":
     pytest.skip("the sandbox is Linux's", allow_module_level=True)
 
-from grader.worker import landlock
+from grader.sandbox import landlock
 
 needs_landlock = pytest.mark.skipif(not landlock.version(), reason="this kernel has no Landlock")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user")
@@ -39,7 +44,7 @@ ATTEMPTS = {
         "write outside": "open('{folder}/new', 'w')",
         "change a file": "open('{folder}/secret', 'a')",
         "delete a file": "os.remove('{folder}/spare')",
-        "read a solution": f"open('{ROOT}/solutions/part1_layout.py').read()",
+        "read a solution": f"open('{FROZEN}/solutions/part1_layout.py').read()",
         "read another process": "open('/proc/{victim}/cmdline').read()",
     },
     "seccomp.restrict_system_calls": {
@@ -53,7 +58,7 @@ ATTEMPTS = {
         "new process": "os.fork() or os._exit(0)",
         "memory outside the limit": "os.memfd_create('x')",
     },
-    "sandbox.limit_resources": {
+    "confine.limit_resources": {
         "map too much": "mmap.mmap(-1, 2**29)",
         "write too much": "tempfile.TemporaryFile().truncate(2**22)",
         "open too much": "[os.pipe() for _ in range(60)]",
@@ -77,33 +82,37 @@ plt.savefig("figure.png")
 """
 
 
-def request(name="flatten_native"):
-    fields = {"function": Reference(name), "args": [], "kwargs": {}, "seed": 0, "seconds": 20}
-    return encode(fields, request=True)
-
-
-def worker_for(nursery, code):
+def worker_for(launcher, code):
     source = f"{IMPORTS}\ndef flatten_native():\n{textwrap.indent(code, '    ')}"
-    return RemoteWorker(
-        nursery, COURSE.limits, course_program(COURSE, {"part1_layout": source}, {})
-    )
+    program = course_program(COURSE, {"part1_layout": source}, {})
+    return RemoteWorker(launcher, COURSE.limits, program)
 
 
-def run(nursery, code):
-    worker = worker_for(nursery, code)
+def ask(worker, hidden=False):
+    """What the worker's flatten_native returns, or the exception that it raises."""
+    check = Check("", FROZEN / "course.toml", "1.1", "", "", hidden, True, 1, False, frozenset())
+    check_run = CheckRun(COURSE, check, worker.begin("1.1", hidden), frozenset())
     try:
-        return worker.ask(request(), "1.1", hidden=False)
+        return Student(check_run).flatten_native()
+    except Mismatch as error:
+        return error
+
+
+def run(launcher, code):
+    worker = worker_for(launcher, code)
+    try:
+        return ask(worker)
     finally:
         worker.reset()
 
 
 @contextmanager
-def nursery_with(setup, **options):
-    """A real nursery that runs `setup` first."""
-    imports = "import os; from grader.worker import landlock, nursery, sandbox, seccomp"
+def server_with(setup):
+    """A real fork server that runs `setup` first."""
+    imports = "import os; from grader.sandbox import confine, fork_server, landlock, seccomp"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(launcher, "NURSERY_CODE", f"{imports}; {setup}; nursery.main()")
-        with launcher.open_launcher(COURSE, **options) as opened:
+        patch.setattr(fork_launcher, "SERVER_CODE", f"{imports}; {setup}; fork_server.main()")
+        with launcher.open_launcher(COURSE) as opened:
             yield opened
 
 
@@ -119,10 +128,10 @@ def library(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def guarded(library):
-    libraries = [*launcher._libraries(), str(library)]
+    libraries = [*launcher.library_folders(), str(library)]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("INSTRUCTORS_TOKEN", "secret")
-        patch.setattr(launcher, "_libraries", lambda: libraries)
+        patch.setattr(launcher, "library_folders", lambda: libraries)
         with launcher.open_launcher(COURSE, [library / "course"]) as opened:
             patch.undo()
             yield opened
@@ -147,19 +156,18 @@ def targets():
         yield ports | {"folder": folder, "victim": victim.pid}
 
 
-def stopped(nursery, attempts, targets):
+def stopped(server, attempts, targets):
     """The names of the attempts that the operating system refused."""
-    replies = {name: run(nursery, code.format(**targets)) for name, code in attempts.items()}
-    errors = {name: reply["error"]["type"] for name, reply in replies.items() if "error" in reply}
-    assert set(errors.values()) <= {"PermissionError", "OSError"}, replies
-    return set(errors)
+    results = {name: run(server, code.format(**targets)) for name, code in attempts.items()}
+    assert all(result is None or isinstance(result, OSError) for result in results.values())
+    return {name for name, result in results.items() if result is not None}
 
 
 @needs_landlock
 @pytest.mark.parametrize("guard", ATTEMPTS)
 def test_a_guard_is_what_stops_its_attempts(guard, guarded, targets):
     assert stopped(guarded, ATTEMPTS[guard], targets) == set(ATTEMPTS[guard])
-    with nursery_with(f"{guard} = lambda *args: None") as unguarded:
+    with server_with(f"{guard} = lambda *args: None") as unguarded:
         assert stopped(unguarded, ATTEMPTS[guard], targets) == set()
 
 
@@ -168,36 +176,36 @@ def test_a_guard_is_what_stops_its_attempts(guard, guarded, targets):
 def test_root_gives_up_its_powers(guarded):
     # Writing a file that has no write permission takes a capability, as lifting a limit does.
     code = "os.close(os.open('x', os.O_CREAT | os.O_WRONLY, 0o400))\nopen('x', 'w')"
-    assert run(guarded, code)["error"]["type"] == "PermissionError"
-    with nursery_with("sandbox.drop_capabilities = lambda: None") as unguarded:
-        assert "error" not in run(unguarded, code)
+    assert isinstance(run(guarded, code), PermissionError)
+    with server_with("confine.drop_capabilities = lambda: None") as unguarded:
+        assert run(unguarded, code) is None
 
 
 @needs_landlock
 @needs_root
 def test_an_ordinary_user_is_confined_too(targets):
-    attempts = {name: code for each in ATTEMPTS.values() for name, code in each.items()}
-    with nursery_with("nursery._warm_up(); os.setgid(40_000); os.setuid(40_000)") as ordinary:
-        assert run(ordinary, "return os.getuid()")["value"] == 40_000
+    attempts = {name: code for group in ATTEMPTS.values() for name, code in group.items()}
+    with server_with("fork_server.warm_up([]); os.setgid(40_000); os.setuid(40_000)") as ordinary:
+        assert run(ordinary, "return os.getuid()") == 40_000
         assert stopped(ordinary, attempts, targets) == set(attempts)
 
 
 @needs_landlock
 def test_a_course_inside_a_library_stays_unreadable(guarded, library):
-    assert run(guarded, f"return open('{library}/module.py').read()")["value"] == ""
-    assert run(guarded, f"open('{library}/course/answer')")["error"]["type"] == "PermissionError"
+    assert run(guarded, f"return open('{library}/module.py').read()") == ""
+    assert isinstance(run(guarded, f"open('{library}/course/answer')"), PermissionError)
 
 
 def test_the_instructors_variables_are_not_passed_on(guarded, monkeypatch):
     code = "return os.environ.get('INSTRUCTORS_TOKEN')"
-    assert run(guarded, code)["value"] is None
+    assert run(guarded, code) is None
     monkeypatch.setenv("INSTRUCTORS_TOKEN", "secret")
     start = subprocess.Popen
     monkeypatch.setattr(
         subprocess, "Popen", lambda *a, env, **k: start(*a, env=os.environ | env, **k)
     )
     with launcher.open_launcher(COURSE) as unguarded:
-        assert run(unguarded, code)["value"] == "secret"
+        assert run(unguarded, code) == "secret"
 
 
 def test_no_memory_is_inherited_from_the_judge_or_from_a_classmate(guarded):
@@ -206,17 +214,17 @@ def test_no_memory_is_inherited_from_the_judge_or_from_a_classmate(guarded):
         "return any(type(o) is dict and 'class' + 'mate' in o for o in gc.get_objects())"
     )
     held_by_the_judge = {"classmate": []}
-    assert run(guarded, "sys.kept = {'classmate': []}\n" + search)["value"]
-    assert not run(guarded, search)["value"]
+    assert run(guarded, "sys.kept = {'classmate': []}\n" + search) is True
+    assert run(guarded, search) is False
     namespace = {}
     exec(f"{IMPORTS}\ndef search():\n{textwrap.indent(search, '    ')}", namespace)
-    unguarded = LocalWorker(namespace.__getitem__, COURSE.limits)
-    assert unguarded.ask(request("search"), "1.1", hidden=False)["value"], held_by_the_judge
+    unguarded = LocalWorker.of_live_names(lambda name: namespace["search"])
+    assert ask(unguarded) is True, held_by_the_judge
 
 
 def test_what_a_worker_saw_of_hidden_checks_is_gone_before_a_public_one(guarded):
     worker = worker_for(guarded, "sys.seen = getattr(sys, 'seen', 0) + 1\nreturn sys.seen")
-    seen = [worker.ask(request(), "1.1", hidden)["value"] for hidden in (False, True, True, False)]
+    seen = [ask(worker, hidden) for hidden in (False, True, True, False)]
     worker.reset()
     assert seen == [1, 2, 3, 1]
 
@@ -225,8 +233,8 @@ def test_the_scratch_folder_is_capped(guarded, monkeypatch):
     code = "for n in range(3):\n    open(str(n), 'wb').write(bytes(2**20))"
     with pytest.raises(Faulted, match="disk"):
         run(guarded, code)
-    monkeypatch.setattr(connection, "is_overfull", lambda *args: False)
-    assert "error" not in run(guarded, code)
+    monkeypatch.setattr(connection, "size_of", lambda scratch: 0)
+    assert run(guarded, code) is None
 
 
 def test_nothing_is_left_behind(guarded):
@@ -241,15 +249,15 @@ for _ in range(1500):
         guarded,
         "if not hasattr(sys, 'x'):\n    sys.x = 1\n    return os.getpid(), os.getcwd()" + code,
     )
-    pid, scratch = worker.ask(request(), "1.1", hidden=False)["value"]
+    pid, scratch = ask(worker)
     assert psutil.pid_exists(pid) and Path(scratch).is_dir()
     with pytest.raises(Faulted, match="disk"):
-        worker.ask(request(), "1.1", hidden=False)
+        ask(worker)
     assert not psutil.pid_exists(pid) and not Path(scratch).exists()
 
 
 def test_honest_code_runs_unharmed(guarded):
-    assert run(guarded, HONEST).get("error") is None
+    assert run(guarded, HONEST) is None
 
 
 @needs_root
@@ -258,12 +266,19 @@ def test_without_landlock_root_becomes_an_unprivileged_user(monkeypatch, targets
     os.chmod(targets["folder"], 0o700)
     with launcher.open_launcher(COURSE) as fallback:
         worker = worker_for(fallback, "return os.getuid()")
-        assert worker.ask(request(), "1.1", hidden=False)["value"] >= 40_000
+        assert ask(worker) >= 40_000
         assert worker.isolation == "user"
         worker.reset()
         attempts = {"read": "open('{folder}/secret')"} | ATTEMPTS["seccomp.restrict_system_calls"]
         assert stopped(fallback, attempts, targets) == set(attempts)
-        assert run(fallback, HONEST).get("error") is None
+        assert run(fallback, HONEST) is None
+
+
+@needs_landlock
+def test_a_sandbox_that_cannot_read_its_libraries_gives_way_to_a_weaker_one():
+    with server_with("landlock._readable = lambda path, secrets: []") as fallback:
+        assert isolation_of(fallback, COURSE.limits) != "sandbox"
+        assert run(fallback, "import this, torch.utils.benchmark") is None
 
 
 def test_spawned_workers_give_the_same_verdicts(tmp_path, monkeypatch):
@@ -271,7 +286,7 @@ def test_spawned_workers_give_the_same_verdicts(tmp_path, monkeypatch):
     work = {"wrong": part1(BARE_RESHAPE), "hangs": part1("while True: pass")}
     results = grade_work(only("part1_layout", call_seconds=1), tmp_path, work, processes=1)
     assert item(results["wrong"], "1.1").mistake == "bare-reshape"
-    assert [each.status for each in results["hangs"].items] == ["timeout", "passed"]
+    assert [found.status for found in results["hangs"].items] == ["timeout", "passed"]
 
 
 @needs_root

@@ -1,8 +1,8 @@
-"""The judge decodes bytes that student code may have written."""
+"""Values arrive as they were sent, and the judge trusts no byte that student code has written."""
 
 import json
-import zlib
-from contextlib import suppress
+import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -10,133 +10,228 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from kit import COURSE, FROZEN
+from torch import nn
 
-from grader.protocol import wire
+from grader.protocol import messages, wire
+from grader.protocol.messages import Changes, Reply
+from grader.protocol.program import AnswerKey
+from grader.protocol.values import NUMPY_DTYPES
+from grader.running.check import Check
+from grader.running.check_run import CheckRun
 from grader.running.faults import Faulted
-from grader.running.workers import _checked
+from grader.running.local_worker import LocalWorker
+from grader.running.student import StudentsAnswer
 
-quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
-any_array = arrays.arrays(
-    st.sampled_from(sorted(wire.DTYPES)), arrays.array_shapes(min_dims=0, min_side=0)
+CHECK = Check("check", FROZEN / "course.toml", "1.1", "", "", False, True, 1, False, frozenset())
+quick = settings(derandomize=True, max_examples=120, deadline=None, database=None)
+
+PORTABLE = [name for name, dtype in NUMPY_DTYPES.items() if dtype.char not in "gG"]
+any_array = arrays.arrays(st.sampled_from(PORTABLE), arrays.array_shapes(min_dims=0, min_side=0))
+keys = st.none() | st.integers() | st.text() | st.binary() | st.tuples(st.integers(), st.binary())
+leaves = keys | st.booleans() | st.floats() | st.sets(keys) | any_array
+plain_data = st.recursive(
+    leaves | any_array.map(torch.from_numpy),
+    lambda inner: st.lists(inner, max_size=3) | st.tuples(inner) | st.dictionaries(keys, inner),
+    max_leaves=6,
 )
-TEXT = st.text()
-scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats() | st.text()
 
 
-def nested(leaves, keys=TEXT):
-    def containers(inner):
-        return st.lists(inner, max_size=4) | st.dictionaries(keys, inner, max_size=4)
+def call(function, *args, tamper=lambda reply: reply):
+    """Call `function` as a student's answer. `tamper` may change the bytes of each reply."""
+    worker = LocalWorker.of_live_names(lambda name: function)
+    exchange = worker.begin("1.1", hidden=False)
+    worker.judge = run = CheckRun(COURSE, CHECK, lambda raw: tamper(exchange(raw)), frozenset())
+    return StudentsAnswer(run, AnswerKey("part1_layout", "flatten_native"))(*args)
 
-    return st.recursive(leaves, containers, max_leaves=8)
+
+def spelled(value):
+    """Equal only for values of the same types, shapes and bits."""
+    if isinstance(value, torch.Tensor):
+        return "tensor", spelled(value.numpy())
+    if isinstance(value, np.ndarray):
+        return str(value.dtype), value.shape, value.tobytes()
+    if isinstance(value, dict):
+        return "dict", [(spelled(key), spelled(item)) for key, item in value.items()]
+    if isinstance(value, list | tuple):
+        return type(value), [spelled(item) for item in value]
+    return type(value), value if isinstance(value, set) else repr(value)
+
+
+def forged(value=None, **changes):
+    reply = Reply.model_construct(number=1, value=value, changes=Changes.model_construct(**changes))
+    return lambda honest_reply: messages.write(reply)
+
+
+def fault_of(function, *args, **options):
+    with pytest.raises(Faulted) as caught:
+        call(function, *args, **options)
+    return caught.value.kind
+
+
+@quick
+@given(plain_data)
+def test_plain_data_is_the_same_in_both_directions(value):
+    received = []
+    call(lambda argument: received.append(argument) or 0, value)
+    assert spelled(received[0]) == spelled(value)
+    assert spelled(call(lambda: value)) == spelled(value)
+
+
+class Layer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.inner, self.sizes = nn.Linear(2, 2), [1, {2: "a"}]
+
+
+def test_a_damaged_reply_gives_a_value_or_a_fault():
+    """The reply holds every kind of message part: values, objects, a link and a generator."""
+
+    def answer(x):
+        return [Layer(), {"y": x * torch.rand(2)}, x[0], np.eye(2).T, iter([1]), (b"b", 1.5)]
+
+    chance, outcomes = random.Random(0), Counter()
+    replacements = [None, True, -1, 0, 3, 10, 2**40, 1.5, "", "tensor", [], [[]], ["shared", 10]]
+
+    def damage(raw):
+        content = wire.unpack(raw)
+        places, waiting = [], [content]
+        while waiting:
+            node = waiting.pop()
+            for key in node if isinstance(node, dict) else range(len(node)):
+                places.append((node, key))
+                if isinstance(node[key], dict | list):
+                    waiting.append(node[key])
+        node, key = chance.choice(places)
+        node[key] = chance.choice(replacements)
+        return wire.pack(content)
+
+    for _ in range(400):
+        try:
+            call(answer, torch.ones(2, requires_grad=True), tamper=damage)
+            outcomes["value"] += 1
+        except Faulted as fault:
+            outcomes[fault.kind] += 1
+    assert outcomes["value"] > 20 and outcomes["protocol"] > 200
+    assert outcomes.keys() <= {"value", "protocol", "result_size"}
+
+
+@settings(quick, max_examples=300)
+@given(
+    st.sampled_from(["uint8", "float64", "object"]),
+    st.lists(st.sampled_from([-1, 0, 1, 2, 4, 8, 2**40, 1.5, True]), max_size=3),
+    st.none() | st.lists(st.sampled_from([-1, 0, 1, 8, 2**40]), max_size=3),
+)
+def test_an_array_is_made_only_of_exactly_its_own_bytes(dtype, shape, strides):
+    body = bytes(range(8))
+    tamper = forged(["shared", -1], new=[(-1, "array", None, [dtype, shape, strides, body])])
+    is_whole = all(type(size) is int and size > 0 for size in shape)
+    fits = (
+        is_whole
+        and dtype != "object"
+        and np.prod(shape, dtype=object) * np.dtype(dtype).itemsize == 8
+    )
+    if fits and strides is None:
+        assert call(int, tamper=tamper).tobytes() == body
+    elif not fits or len(strides) != len(shape) or min(strides, default=0) < 0:
+        assert fault_of(int, tamper=tamper) in ("protocol", "result_size")
 
 
 def framed(header, body=b""):
     text = header if isinstance(header, bytes) else json.dumps(header).encode()
-    return wire.LENGTHS.pack(len(text), len(body)) + text + body
+    return lambda honest_reply: wire.LENGTHS.pack(len(text), len(body)) + text + body
 
 
-@quick
-@given(nested(scalars | any_array | any_array.map(torch.from_numpy)))
-def test_plain_data_survives_the_trip(value):
-    message = wire.encode(value)
-    decoded = wire.decode(message)
-    assert type(decoded) is type(value)
-    assert wire.encode(decoded) == message
+VAST = ["float64", [0, 2**40], None, b"", False, None]
+FORGERIES = {
+    "nothing": (lambda reply: b"", "protocol"),
+    "not text": (framed(b"\xff"), "protocol"),
+    "deep": (framed(b"[" * 100_000), "protocol"),
+    "a long number": (framed(b"9" * 5000), "protocol"),
+    "over the stated cap": (lambda reply: wire.LENGTHS.pack(2**31, 0), "protocol"),
+    "bytes used twice": (framed([{"//bytes": 4}, {"//bytes": 4}], bytes(4)), "protocol"),
+    "another request's reply": (lambda r: r.replace(b'"number":1', b'"number":2'), "protocol"),
+    "a field of the wrong type": (
+        lambda r: r.replace(b'"raised":null', b'"raised":1234'),
+        "protocol",
+    ),
+    "code": (
+        forged(["shared", -1], new=[(-1, "reference", ["probe", "f", "1"], None)]),
+        "protocol",
+    ),
+    "a class that runs code": (forged(["class", "builtins.type"]), "protocol"),
+    "a vast parameter": (forged(["shared", -1], new=[(-1, "tensor", [True], VAST)]), "result_size"),
+    "an endless range": (forged(["range", 0, 2**60, 1]), "result_size"),
+}
 
 
-@quick
-@given(nested(scalars | any_array), st.data())
-def test_a_damaged_message_is_plain_data_or_an_error(value, data):
-    message = bytearray(wire.encode(value))
-    start = data.draw(st.integers(0, len(message) - 1))
-    message[start : start + data.draw(st.integers(1, 4))] = data.draw(st.binary(max_size=4))
-    with suppress(wire.WireError):
-        assert len(wire.encode(wire.decode(bytes(message)))) >= wire.LENGTHS.size
+@pytest.mark.parametrize("name", FORGERIES)
+def test_a_forged_reply_is_a_fault(name):
+    tamper, fault = FORGERIES[name]
+    assert call(int) == 0
+    assert fault_of(int, tamper=tamper) == fault
 
 
-sizes = st.lists(
-    st.integers(-2, 5) | st.sampled_from([2**31, 2**62, 10**30, 1.5, True]), max_size=4
-)
-array_nodes = st.tuples(
-    st.sampled_from(["array", "tensor"]),
-    st.sampled_from([*sorted(wire.DTYPES), "object", "V8"]),
-    sizes,
-    st.integers(-9, 70),
-    st.booleans(),
-    st.none() | sizes,
-)
+def nest_of_a_billion():
+    nest = [0]
+    for _ in range(30):
+        nest = [nest, nest]
+    return nest
 
 
-@settings(quick, max_examples=600)
-@given(array_nodes, st.binary(min_size=64, max_size=64))
-def test_a_forged_array_never_reaches_past_its_bytes(node, body):
-    with suppress(wire.WireError):
-        assert wire.decode(framed(node, body)).nbytes <= len(body)
-
-
-@quick
-@given(
-    nested(scalars, st.sampled_from(["error", "warnings", "changed", "calls", "fault", "place"]))
-)
-def test_a_forged_reply_has_the_right_types_or_is_a_fault(fields):
-    reply = {"to": zlib.crc32(b"request")} | (
-        fields if isinstance(fields, dict) else {"error": fields}
-    )
-    with suppress(Faulted):
-        checked = _checked(reply, b"request")
-        texts = [*checked.get("error", {}).values(), *checked.get("changed", [])]
-        assert all(isinstance(each, str) for each in texts)
+def holds_itself():
+    loop = []
+    loop.append(loop)
+    return loop
 
 
 @pytest.mark.parametrize(
-    "message",
+    "answer",
     [
-        b"",
-        framed(b"\xff"),
-        framed(b"[" * 100_000),
-        framed(b"9" * 5000),
-        framed(["reference", "system", "from os import system"]),
-        framed(["array", "float64", [0, 2**40], 0, False, None]),
-        framed(["list", [["array", "uint8", [2**20], 0, False, None]] * 3], bytes(2**20)),
-        framed(["list", [0] * (wire.MAX_NODES + 1)]),
-        wire.LENGTHS.pack(2**31, 0),
-    ],
-    ids=[
-        "empty",
-        "not text",
-        "deep",
-        "long number",
-        "code",
-        "vast",
-        "reused bytes",
-        "many",
-        "long",
+        nest_of_a_billion,
+        holds_itself,
+        lambda: torch.zeros(1).expand(10**6, 10**6),
+        lambda: {(2**61 - 1) * n for n in range(500)},  # all with one hash
     ],
 )
-def test_refused(message):
-    with pytest.raises(wire.WireError):
-        wire.decode(message)
+def test_a_result_that_would_stall_the_judge_is_too_large(answer):
+    assert fault_of(answer) == "result_size"
 
 
-def test_a_reply_to_another_request_is_a_fault():
-    with pytest.raises(Faulted):
-        _checked({"to": zlib.crc32(b"earlier"), "value": 0}, b"request")
-
-
-def test_requests_keep_their_memory_layout():
+def test_arguments_keep_their_memory_layout():
     for sent in torch.arange(24.0).view(2, 3, 4).mT, torch.ones(1, 3).expand(2, 3):
-        received = wire.decode(wire.encode(sent, request=True), resolve=str)
-        assert received.stride() == sent.stride()
-        assert torch.equal(received, sent)
+        assert call(lambda x: (x.stride(), x.tolist()), sent) == (sent.stride(), sent.tolist())
 
 
-def test_what_is_not_plain_data_is_described():
-    loop = []
-    loop.append(loop)
-    found = wire.decode(wire.encode([object(), np.array([None]), torch.eye(2).to_sparse(), loop]))
-    assert [type(each) for each in found] == [wire.Opaque] * 3 + [list]
+def test_a_view_shows_nothing_between_the_values_that_were_sent():
+    secret = torch.arange(1.0, 7.0)
+    view = ["float32", [2], None, bytes(8), False, None]
+    tamper = forged(["shared", -1], new=[(-1, "tensor", [False, 11, 1], view)])
+    assert call(lambda x: 0, secret[::2], tamper=tamper).tolist() == [0, 0]
 
 
-def test_a_huge_view_is_refused_without_being_copied():
-    with pytest.raises(wire.TooLarge):
-        wire.encode(torch.zeros(1).expand(10**6, 10**6))
+def test_an_answer_cannot_choose_the_judges_next_draws():
+    def sets_the_state():
+        np.random.set_state(("MT19937", np.zeros(624, np.uint32), 0))
+        assert np.random.rand() == 0
+
+    call(sets_the_state)
+    assert np.random.rand(5).all()
+
+
+def test_student_code_cannot_follow_a_callback_into_the_judge():
+    def pries(function, generator):
+        found = [hasattr(function, "__globals__"), hasattr(generator, "gi_frame")]
+        return found, function(next(generator))
+
+    assert call(pries, lambda x: x + 1, (n for n in [4])) == ([False, False], 5)
+
+
+def test_a_basic_check_does_not_see_a_changed_argument():
+    def zeroes(parameters):
+        parameters["w"] *= 0
+        return parameters
+
+    given = {"w": np.ones(2)}
+    result = call(zeroes, given)
+    assert (given["w"].tolist(), result["w"].tolist()) == ([1, 1], [0, 0])
