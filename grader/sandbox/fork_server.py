@@ -40,13 +40,15 @@ def main() -> None:
 
 def _can_read_libraries(settings: WorkerSettings) -> bool:
     """On some mounted drives Landlock denies what it was told to allow. No student is to blame."""
+    files = [Path(str(library.__file__)) for library in (json, torch)]
+    readable_now = [path for path in files if os.access(path, os.R_OK)]
     with tempfile.TemporaryDirectory(prefix="grader-", dir=settings.temporary_folder) as scratch:
         if (pid := os.fork()) == 0:
             try:
                 if confine.confine(Path(scratch), settings) == "sandbox":
-                    for library in json, torch:
-                        os.listdir(library.__path__[0])
-                        Path(str(library.__file__)).read_bytes()
+                    for path in readable_now:
+                        os.listdir(path.parent)
+                        path.read_bytes()
                     Path(scratch, "trial").touch()
                 os._exit(0)
             finally:

@@ -5,6 +5,7 @@ raises AbsentLibrary when it is used.
 """
 
 import ast
+import re
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -53,7 +54,16 @@ def placeholder(library: str) -> Any:
     members: dict[str, Any] = {f"__{use}__": fail for use in uses.split()}
     for operator in "add", "sub", "mul", "truediv", "pow", "matmul", "or":
         members |= {f"__{operator}__": fail, f"__r{operator}__": fail}
-    return type("Placeholder", (), members | {"is_placeholder": True})()
+    return type(f"<absent {library}>", (), members | {"is_placeholder": True})()
+
+
+def library_behind(error: BaseException) -> str:
+    """What the grader lacks, if that is the cause of this error."""
+    if isinstance(error, AbsentLibrary | ImportError):
+        return error.name or ""
+    # A placeholder that is handed to a library is refused there, under the name of its class.
+    mention = re.search(r"<absent ([\w.]+)>", str(error))
+    return mention[1] if mention else ""
 
 
 def is_placeholder(value: Any) -> bool:

@@ -13,7 +13,7 @@ from grader.protocol.exceptions import class_names
 from grader.protocol.messages import Raised, short_text
 from grader.protocol.program import KIT_NAME, place
 from grader.results import Fault
-from grader.worker.absent_libraries import AbsentLibrary
+from grader.worker.absent_libraries import library_behind
 from grader.worker.call_guards import OutOfTime, OutputFlood
 
 # In a module's namespace: for each name that a failed statement would have bound, where that was.
@@ -57,8 +57,8 @@ def place_in(code: CodeType, line: int) -> str:
 
 
 def _absent_library(error: BaseException) -> str:
-    if isinstance(error, AbsentLibrary | ImportError):
-        return error.name or ""
+    if library := library_behind(error):
+        return library
     if isinstance(error, AttributeError) and isinstance(error.obj, ModuleType):
         is_students = KIT_NAME in vars(error.obj)
         return "" if is_students else f"{error.obj.__name__}.{error.name}"

@@ -59,7 +59,8 @@ def test_only_changed_work_is_graded_again_and_under_the_bytes_that_were_graded(
     jobs, store = write_class(tmp_path, work), tmp_path / "store"
 
     def replace_eves_work(result):
-        write_class(tmp_path, {"eve": part1(BARE_RESHAPE, "# replaced during the run")})
+        if result.student == "ada":
+            write_class(tmp_path, {"eve": part1(BARE_RESHAPE, "# replaced during the run")})
 
     first = grade_all(COURSE, jobs, store=store, processes=1, on_result=replace_eves_work)
     ada, bob, cy, di, eve = first.submissions

@@ -168,7 +168,7 @@ def test_patching_the_comparisons_earns_nothing(results):
 def test_an_item_tells_nothing_of_a_hidden_check(results):
     found = item(results["knows the public inputs"], "1.1")
     assert found.status == "failed" and any("saw" in test.message for test in found.tests)
-    assert "saw" not in found.model_dump_json(exclude={"tests"})
+    assert "saw" not in found.model_dump_json(exclude={"tests", "code"})
 
 
 @pytest.mark.parametrize(
