@@ -122,21 +122,26 @@ class Moodle(Site):
         counts only where the names agree."""
         if (column := _group_column(roster, works)) is not None:
             return _join_groups(roster, column, works)
-        members = roster.join_by_id(works)
-        if roster.numbered_column is not None:
-            names = {work.student: work.name for work in works}
-            for member in members:
-                if member.student and not _could_be(names[member.student], member, roster):
-                    member.student = None
-        return max(members, roster.join_by_name(works), key=count_matched)
+        by_id, by_name = roster.join_by_id(works), roster.join_by_name(works)
+        names = {work.student: work.name for work in works}
+        for member in by_id:
+            if member.student and not _could_be(names[member.student], member, roster):
+                member.student = None
+        # A worksheet has Moodle's numbers. In any other list, an equal number may be chance.
+        is_worksheet = roster.numbered_column is not None
+        preferred = (by_id, by_name) if is_worksheet else (by_name, by_id)
+        return max(preferred, key=count_matched)
+
+
+def _is_translated(roster: Roster) -> bool:
+    return roster.numbered_column is not None and roster.table.column("Identifier") is None
 
 
 def _group_column(roster: Roster, works: list[Work]) -> int | None:
     """The column that has the names of at least half of the work, if that is groups' work."""
-    table = roster.table
-    columns = [table.column("Group")]
-    if roster.numbered_column is not None and table.column("Identifier") is None:
-        columns += range(2, len(table.header))  # translated: any after the identifier and the name
+    columns = [roster.table.column("Group")]
+    if _is_translated(roster):
+        columns += range(2, len(roster.table.header))  # any after the identifier and the name
     names = [simplified(work.name) for work in works]
     for column in columns:
         if column is not None:
@@ -171,10 +176,10 @@ def _as_in_download(name: str) -> str:
 
 def _could_be(name: str, member: Member, roster: Roster) -> bool:
     """Whether the name in a download has a word in common with a row's, or either has no name."""
-    identifier, *others = member.row[roster.numbered_column :]
-    is_translated = roster.table.column("Identifier") is None
-    listed = member.name or (others[0] if is_translated and others else "")
-    is_anonymous = simplified(identifier).startswith(simplified(name))  # "Participant"
+    listed = member.name or (member.row[1] if _is_translated(roster) else "")
+    # Anonymous work is named as the worksheet's identifiers are: "Participant", or a translation.
+    identifier = member.row[roster.numbered_column or 0]
+    is_anonymous = name == "Participant" or simplified(identifier).startswith(simplified(name))
     if is_anonymous or not listed or sorted(simplified(name)) == sorted(simplified(listed)):
         return True
     return not set(map(simplified, name.split())).isdisjoint(map(simplified, listed.split()))
