@@ -94,6 +94,10 @@ class SharedValues:
     def values_in(self, changes: Changes) -> list[Any]:
         return [self.get(change[0]) for change in (*changes.new, *changes.updated)]
 
+    def is_theirs(self, value: Any) -> bool:
+        number = self.numbers.get(id(value))
+        return number is not None and not self.entries[number].is_ours
+
     def has_objects(self) -> bool:
         return any(entry.kind in OBJECT_KINDS for entry in self.entries.values())
 

@@ -1,5 +1,6 @@
 """The `student` fixture: the student's module, used across the wire as if it were here."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -56,10 +57,20 @@ class Student:
 
     def observe(self, function: Any, *args: Any, **kwargs: Any) -> Observation:
         """Call an answer, a method or a probe, and see what it prints, warns of and calls."""
+        if inspect.ismethod(function) and self._is_students(function.__self__):
+            # The mirror's method runs here. The one to watch is the real object's.
+            function = self._run.call("get", function.__self__, (function.__name__,), {})
+        if not (self._is_students(function) or is_probe(function)):
+            self._run.refuse(
+                "student.observe needs a function, a method or a module of the student's"
+            )
         value = self._run.call("trace", function, args, kwargs)
         effects = self._run.calls[-1].effects
         warnings = [f"{cls.rpartition('.')[2]}: {text}" for cls, text in effects.warnings]
         return Observation(value, effects.printed, warnings, list(effects.calls))
+
+    def _is_students(self, value: Any) -> bool:
+        return isinstance(value, StudentsAnswer) or self._run.shared.is_theirs(value)
 
     def _part_with_answer(self, name: str) -> str | None:
         """The check's own part comes first, then those that are being graded with it."""

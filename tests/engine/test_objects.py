@@ -48,6 +48,8 @@ FILES = {
         @check("2.2", basic=True, also_hidden=True)
         def test_stack(student):
             x = torch.randn(2, 3)
+            calls = student.observe(student.Stack().forward, x).calls
+            assert any(name.endswith(".forward") for name in calls)
             expect.close(student.Stack()(x), x @ (torch.eye(3) + CENTRING))
 
         @check("2.3", basic=True, also_hidden=True)
