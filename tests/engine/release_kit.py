@@ -36,14 +36,16 @@ def cell(book, name):
     return next(found for found in book.cells if found.id == name)
 
 
-def environment_without(folder, *absent):
+def borrowing_environment(folder, absent=()):
     """A new environment with our libraries less these, and with no way to import the checkout."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    libraries = folder / "borrowed"  # apart from site-packages, which pip may write into
-    libraries.mkdir()
+    libraries = ours = Path(sysconfig.get_path("purelib"))
+    if absent:
+        libraries = folder / "borrowed"
+        libraries.mkdir()
+        for path in ours.iterdir():
+            if not path.name.startswith(absent):
+                (libraries / path.name).symlink_to(path)
     [site_packages] = folder.glob("lib/*/site-packages")
     (site_packages / "borrowed.pth").write_text(str(libraries), encoding="utf-8")
-    for path in Path(sysconfig.get_path("purelib")).iterdir():
-        if path.suffix != ".pth" and not path.name.startswith(("tensor_drills", *absent)):
-            (libraries / path.name).symlink_to(path)
     return folder / "bin" / "python"

@@ -10,7 +10,7 @@ import zipfile
 
 import pytest
 from kit import BARE_RESHAPE, COURSE, edit, part1, said, solution
-from release_kit import IMPORTS, LINUX_ONLY, TELLTALE, environment_without
+from release_kit import IMPORTS, LINUX_ONLY, TELLTALE, borrowing_environment
 
 from grader.authoring.course_files import read_files
 from grader.course.config import load_course
@@ -44,7 +44,7 @@ def test_the_handout_sets_itself_up_elsewhere_and_names_a_mistake(released, tmp_
     zipfile.ZipFile(released / "out/student.zip").extractall(tmp_path)
     home = tmp_path / "student"
     assert read_files(home, ".") == read_files(released / "out/student", ".")
-    environment_without(home / ".venv", *STAFF_ONLY)
+    borrowing_environment(home / ".venv")
     raised = 'raise NotImplementedError("TODO {}")'
     edit(home / "exercises/part1_layout.py", raised.format("1.1"), BARE_RESHAPE)
     edit(home / "exercises/part7_scale.py", raised.format("7.1"), "return x / abs(x).max() / UNIT")
@@ -106,12 +106,12 @@ def by_todo_and_visibility(results):
 
 def test_gradescope_shows_hidden_checks_only_once_published(released, tmp_path):
     unpack_autograder(released, "warmup", tmp_path)
-    (tmp_path / "venv").symlink_to(sys.prefix)
+    borrowing_environment(tmp_path / "venv")
     peek = f"open({str(tmp_path / 'source/course.toml')!r})"
     work = f"{IMPORTS}display = print\n{part1(BARE_RESHAPE)}\ndef flatten_einops(x):{TELLTALE}"
     results = autograde(tmp_path, {"a.py": f"{work}\n{peek}"})
     shown = by_todo_and_visibility(results)
-    assert "a reshape alone" in shown["1.1", "visible"]["output"]
+    assert "A reshape alone" in shown["1.1", "visible"]["output"]
     assert shown["1.2", "visible"]["status"] == "passed"
     assert "Hidden check" in shown["1.2", "after_published"]["output"]
     assert sum(test["max_score"] for test in results["tests"]) == COURSE.select("warmup").points
@@ -124,7 +124,7 @@ def test_gradescope_shows_hidden_checks_only_once_published(released, tmp_path):
 
 def test_gradescope_grades_as_if_a_base_were_right_and_limits_memory(released, tmp_path):
     unpack_autograder(released, "scaling", tmp_path)
-    environment_without(tmp_path / "venv", *STAFF_ONLY)
+    borrowing_environment(tmp_path / "venv", absent=STAFF_ONLY)
     peek = f"open({str(tmp_path / 'source/solutions/part7_scale.py')!r})"
     hog = "def rescale(x):\n    open('data/unit.txt')\n    return bytearray(400 * 2**20)\n"
     work = {"part7_scale.py": hog + peek, "part8_scaler.py": solution("part8_scaler")}

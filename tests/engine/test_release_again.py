@@ -81,7 +81,7 @@ def test_new_todos_are_released_and_nothing_of_the_instructors_is_lost(course):
         (LESSON, "def relu(", "def f():\n    import part1_layout\ndef relu(", "not in the assignm"),
         (CHECKS, "import torch", "import torch, tomlkit", "activations.py:3 imports tomlkit"),
         (CHECKS, "import torch", "import torch  # np.maximum(0.0, z)", "leak: .*activations.py"),
-        ("course.toml", '"regex>=2024"', '"two words"', "'two words' is not a name for pip"),
+        ("course.toml", '"regex>=2024"', '"regex 2024"', "'regex 2024' is not a name for pip"),
         ("course.toml", '["data"]', '["absent.csv"]', "data: absent.csv does not exist"),
         ("course.toml", '["data"]', '["../course"]', "inside the course's folder"),
         ("out/nbgrader/nbgrader_config.py", "c = ", "c = = ", "config.py cannot be loaded"),
@@ -94,6 +94,12 @@ def test_a_failed_release_names_the_cause_and_changes_nothing(course, file, old,
     with pytest.raises(BadInput, match=cause):
         release(course)
     assert contents(course / "out") == before
+
+
+def test_more_data_than_a_notebook_can_carry_is_refused(course):
+    (course / "data/large.bin").write_bytes(bytes(21 * 2**20))
+    with pytest.raises(BadInput, match="over 20 MB"):
+        release(course)
 
 
 def test_a_todo_with_grades_is_not_dropped(course):

@@ -19,7 +19,7 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 from nbgrader.api import Gradebook
 from nbgrader.apps import NbGraderApp
 from nbgrader.utils import compute_checksum
-from release_kit import IMPORTS, LINUX_ONLY, NOISY, TELLTALE, cell, environment_without, notebook
+from release_kit import IMPORTS, LINUX_ONLY, NOISY, TELLTALE, borrowing_environment, cell, notebook
 
 from grader.authoring.course_files import read_files
 from grader.course.config import load_course
@@ -90,7 +90,7 @@ def shown(released, tmp_path_factory):
                 steps[f"{name}-{found.id}"] = found.source
     absent = "pip", "pytest_json", "pytest_metadata", "watchfiles", "nbgrader", "jupytext"
     manager = AsyncKernelManager()
-    manager.kernel_spec.argv[0] = str(environment_without(folder / "venv", *absent))
+    manager.kernel_spec.argv[0] = str(borrowing_environment(folder / "venv", absent))
     book = new_notebook(cells=[new_code_cell(source, id=name) for name, source in steps.items()])
     client = NotebookClient(book, km=manager, resources={"metadata": {"path": folder}})
     return {done.id: done.outputs for done in client.execute(cleanup_kc=True).cells}

@@ -20,8 +20,6 @@ from grader.errors import BadInput
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 COLLAPSED = {"jupyter": {"source_hidden": True}, "cellView": "form"}
-# Every notebook carries the data, also the ones that students hand in.
-MAX_DATA_MB = 20
 
 
 @dataclass(frozen=True)
@@ -59,14 +57,11 @@ def written_stubs(course: Course) -> dict[str, str]:
 
 def _setup_cell(bundles: Bundles) -> Any:
     course = bundles.course
-    data = data_files(course)
-    if sum(map(len, data.values())) > MAX_DATA_MB * 2**20:
-        raise BadInput(f"`data` in course.toml is over {MAX_DATA_MB} MB, too much for a notebook")
     code = render(
         "release/setup.py",
         kit=packed(bundles.notebook_kit()),
         needs=notebook_requirements(course),
-        data=list(data),
+        data=list(data_files(course)),
         parts=course.parts,
     )
     cell = new_code_cell(code.strip(), metadata=COLLAPSED)
