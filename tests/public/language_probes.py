@@ -1,0 +1,19 @@
+"""Probes for Parts 13 and 14. They run beside the student's code, and report plain data."""
+
+import torch
+from torch import nn
+
+
+def returns_its_argument(merge_pair, pieces, pair):
+    return merge_pair(pieces, pair) is pieces
+
+
+def starting_factors(lora_linear, n_in, n_out, rank):
+    """A and B of a new layer. Memory that it has left unfilled shows as NaN."""
+    before = torch.get_deterministic_debug_mode()
+    torch.set_deterministic_debug_mode("warn")
+    try:
+        layer = lora_linear(nn.Linear(n_in, n_out), rank, 1.0)
+    finally:
+        torch.set_deterministic_debug_mode(before)
+    return layer.A.detach(), layer.B.detach()

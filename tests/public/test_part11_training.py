@@ -1,0 +1,561 @@
+import copy
+from functools import partial
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.utils import parameters_to_vector
+
+from grader.checks import Clue, Mismatch, check, expect
+
+from .random_draws import by_chance, expect_fresh, expect_repeatable, seeded
+from .tools import sizes, tensor, with_ones
+
+# ---- 11.1: any way of drawing is right, so these checks work out the starts from the windows.
+
+LONG = 20_000  # so long that a start which is one too high all but never comes up
+
+
+def text(rng, size):
+    """Tokens that all differ, so that each gives away its place. None looks like a place."""
+    return torch.from_numpy(size + 2 * rng.permutation(size))
+
+
+def places_of(window, tokens):
+    """Where each id of the window stands in the text, or -1."""
+    table = torch.full((3 * len(tokens) + 1,), -1)
+    table[tokens] = torch.arange(len(tokens))
+    return table[window.clamp(0, len(table) - 1)]
+
+
+def starts_of(batch, tokens, batch_size, length):
+    inputs, targets = expect.sequence(batch, 2, "a pair (inputs, targets)")
+    for name, found in ("inputs", inputs), ("targets", targets):
+        expect.shape(found, torch.zeros(batch_size, length), name, "batch_size, length")
+        assert found.dtype == torch.int64, f"{name} has dtype {found.dtype}, and not torch.int64."
+    here, there = places_of(inputs, tokens), places_of(targets, tokens)
+    assert (here >= 0).all(), "inputs holds numbers that are not tokens of the text."
+    assert (here.diff() == 1).all(), "A row of inputs is not one unbroken stretch of the text."
+    assert (there >= 0).all(), "targets holds numbers that are not tokens of the text."
+    gaps = there - here
+    if len(gaps.unique()) == 1:
+        gap = int(gaps[0, 0])
+        assert gap == 1, f"Each target stands {gap} tokens after its input; it should be 1."
+    elif (gaps[:, :-1] == 1).all() and length > 1:
+        raise Mismatch("The last target of a row is not the token that follows its last input.")
+    else:
+        raise Mismatch("The targets do not come from the same stretch of the text as the inputs.")
+    return here[:, 0]
+
+
+def draw_starts(student, tokens, batch_size, length, generator=None):
+    batch = student.make_batch(tokens, batch_size, length, generator=generator)
+    return starts_of(batch, tokens, batch_size, length).tolist()
+
+
+def draw_from_short_text(student, tokens, batch_size, length):
+    """The starts. How a start that does not fit comes to light depends on the draws."""
+    case = f"With N = {len(tokens)}, length = {length} and batch_size = {batch_size}"
+    try:
+        return draw_starts(student, tokens, batch_size, length)
+    except (AssertionError, IndexError, RuntimeError, ValueError) as error:
+        if getattr(error, "mistake", None) or isinstance(error, NotImplementedError):
+            raise
+        raise by_chance(f"{case}, this goes wrong: {error}", "fails on a short text") from None
+
+
+@check("11.1", basic=True, also_hidden=True)
+def test_windows(student, rng):
+    """Each row is a stretch of the text, and its targets are one token later."""
+    tokens, (batch_size, length) = text(rng, LONG), [size + 1 for size in sizes(rng, 2)]
+    starts_of(student.make_batch(tokens, batch_size, length), tokens, batch_size, length)
+
+
+@check("11.1", weight=2, also_hidden=True)
+def test_range_of_starts(student, rng):
+    """Every start from 0 to N - length - 1 comes up, and no other."""
+    length = int(rng.integers(5, 9))
+    tokens = text(rng, length + 4)
+    batches = [draw_from_short_text(student, tokens, 4, length) for _ in range(24)]
+    assert any(batch != batches[0] for batch in batches), "Every call gives the same batch."
+    assert any(len(set(batch)) > 1 for batch in batches), "All rows of a batch share one start."
+    seen = np.unique(batches).tolist()
+    assert seen == [0, 1, 2, 3], (
+        f"With N - length = 4, the starts of 96 rows were only {seen}; 0 to 3 are possible."
+    )
+
+
+@check("11.1", also_hidden=True)
+def test_starts_are_fair(student, rng):
+    """All starts are equally likely, and each row draws its own."""
+    length = int(rng.integers(2, 5))
+    starts = torch.tensor(draw_from_short_text(student, text(rng, length + 4), 2000, length))
+    try:
+        expect.frequencies(starts, [1 / 4] * 4, "the starts")
+    except Mismatch as mismatch:
+        raise by_chance(str(mismatch), "starts not uniform") from None
+    repeats = (starts[0::2] == starts[1::2]).long()
+    try:
+        expect.frequencies(repeats, [3 / 4, 1 / 4], "repeats")
+    except Mismatch:
+        message = (
+            f"Of 4 possible starts, two neighbouring rows have the same one "
+            f"{repeats.float().mean():.0%} of the time. Independent draws would make that 25%."
+        )
+        raise by_chance(message, "starts not independent") from None
+
+
+@check("11.1", also_hidden=True)
+def test_batch_generator(student, rng):
+    """The generator's seed decides the batch, and each call draws anew."""
+    draw = partial(draw_starts, student, text(rng, LONG), 3, 2)
+    expect_repeatable(draw, rng)
+    expect_fresh(draw, rng)
+
+
+@check("11.1")
+def test_batch_sizes(student, rng):
+    """Sizes may be 1, and the text may have room for just one window."""
+    tokens = text(rng, LONG)
+    for batch_size, length in with_ones((3, 5)):
+        batch = student.make_batch(tokens, batch_size, length)
+        inputs, targets = expect.sequence(batch, 2, "a pair (inputs, targets)")
+        for name, found in ("inputs", inputs), ("targets", targets):
+            expect.shape(found, torch.zeros(batch_size, length), name, "batch_size, length")
+    draw_from_short_text(student, text(rng, 6), 40, 5)
+
+
+# ---- 11.2: each check makes one setting large, so that a failure points at one mistake.
+
+PLAIN = {"lr": 0.1, "betas": (0.7, 0.9), "eps": 1e-14, "weight_decay": 0.0}
+SHAPES = [(3, 4), (5,), (2, 3, 2), ()]
+
+
+def train_both(student, rng, groups, steps, before_step=None, shapes=SHAPES, dtype=torch.float64):
+    """Step the student's AdamW and torch's alike. Returns both sets of parameters, each joined.
+
+    `groups` is a list of settings, over which the parameters are dealt out.
+    """
+    start = [tensor(rng, *shape, dtype=dtype) for shape in shapes]
+    gradients = [[tensor(rng, *shape, dtype=dtype) for shape in shapes] for _ in range(steps)]
+    results = []
+    for optimizer_class in student.AdamW, torch.optim.AdamW:
+        weights = [nn.Parameter(values.clone()) for values in start]
+        dealt = [
+            {"params": weights[number :: len(groups)], **settings}
+            for number, settings in enumerate(groups)
+        ]
+        adamw = optimizer_class(dealt, **groups[0])
+        for step in range(steps):
+            for weight, gradient in zip(weights, gradients[step], strict=True):
+                weight.grad = gradient.clone()
+            if before_step:
+                before_step(step, adamw, weights)
+            adamw.step()
+        results.append(torch.cat([weight.detach().flatten() for weight in weights]))
+    return results
+
+
+def expect_like_torch(student, rng, groups, steps, before_step=None, **options):
+    yours, torchs = train_both(student, rng, groups, steps, before_step, **options)
+    name = f"the list of all weights after step {steps}"
+    expect.same(yours, torchs, name, tolerance=1e-5)
+
+
+@check("11.2", basic=True, also_hidden=True)
+def test_first_step(student, rng):
+    """The first step agrees with torch's, with no decay and a tiny eps."""
+    expect_like_torch(student, rng, [PLAIN], 1)
+
+
+@check("11.2", basic=True, also_hidden=True)
+def test_running_means(student, rng):
+    """Six steps agree with torch's, with no decay and a tiny eps."""
+    expect_like_torch(student, rng, [PLAIN], 6)
+
+
+@check("11.2", basic=True, also_hidden=True)
+def test_decay(student, rng):
+    """Weight decay comes first, and stays out of the gradient."""
+    expect_like_torch(student, rng, [PLAIN | {"lr": 0.3, "weight_decay": 0.6}], 3)
+
+
+@check("11.2", also_hidden=True)
+def test_large_eps(student, rng):
+    """eps is added to the root of the corrected v."""
+    expect_like_torch(student, rng, [PLAIN | {"eps": 0.3}], 3)
+
+
+@check("11.2", also_hidden=True)
+def test_missing_gradients(student, rng):
+    """A parameter with no gradient is left alone, and does not count that step."""
+
+    def drop_some(step, adamw, weights):
+        for number in [[0], [1, 3], [], [0, 1, 2, 3], [2], []][step]:
+            weights[number].grad = None
+
+    expect_like_torch(student, rng, [PLAIN | {"weight_decay": 0.6}], 6, drop_some)
+
+
+@check("11.2")
+def test_zero_gradients(student, rng):
+    """A gradient of zeros is an ordinary gradient."""
+
+    def zero_one(step, adamw, weights):
+        weights[step].grad.zero_()
+
+    expect_like_torch(student, rng, [PLAIN | {"weight_decay": 0.6}], 3, zero_one)
+
+
+@check("11.2", also_hidden=True)
+def test_groups(student, rng):
+    """Each group has its own settings."""
+    other = {"lr": 0.25, "betas": (0.5, 0.8), "eps": 0.2, "weight_decay": 0.4}
+    expect_like_torch(student, rng, [PLAIN, other], 3)
+
+
+@check("11.2", also_hidden=True)
+def test_changed_settings(student, rng):
+    """The settings are read afresh at every step."""
+    changes = [{"lr": 0.0}, {"lr": 0.3}, {"betas": (0.5, 0.8)}, {"eps": 0.2}, {"weight_decay": 0.5}]
+
+    def change(step, adamw, weights):
+        adamw.param_groups[0].update(changes[step])
+
+    expect_like_torch(student, rng, [PLAIN], len(changes), change)
+
+
+@check("11.2")
+def test_equal_shapes(student, rng):
+    """float32 parameters of one shape each have their own running means."""
+    expect_like_torch(student, rng, [PLAIN], 3, shapes=[(2, 2)] * 3, dtype=torch.float32)
+
+
+@check("11.2")
+def test_adamw_precision(student, rng):
+    """float64 parameters keep their precision."""
+    yours, torchs = train_both(student, rng, [PLAIN], 4)
+    expect.close(yours, torchs, "the list of all weights", tolerance=1e-5)
+    if not torch.allclose(yours, torchs, rtol=0, atol=1e-10):
+        raise Mismatch("The weights are right to some 7 digits only; float64 keeps 15.")
+
+
+@check("11.2", changes_arguments=True)
+def test_gradients_unchanged(student, rng):
+    """The gradients stay as they were."""
+    weight = nn.Parameter(tensor(rng, 3, 4))
+    adamw = student.AdamW([weight], **PLAIN | {"weight_decay": 0.6})
+    gradient = tensor(rng, 3, 4)
+    weight.grad = gradient.clone()
+    for _ in range(2):
+        adamw.step()
+        assert weight.grad is not None, "After a step, the parameter's grad is None."
+        assert weight.grad.equal(gradient), "A step has changed the values in the parameter's grad."
+
+
+@check("11.2", weight=20)
+def test_own_adamw(student, rng):
+    """It does without torch's Adam and AdamW."""
+    weight = nn.Parameter(tensor(rng, 3, 4))
+    weight.grad = tensor(rng, 3, 4)
+    seen = student.observe(student.AdamW([weight]).step)
+    ready_made = ["torch.optim.adam.*", "torch.optim.adamw.*", "torch*._fused_adam*"]
+    expect.never_calls(seen.calls, ready_made, "torch's Adam or AdamW")
+
+
+# ---- 11.3: the gradients are cut from one vector of a known length.
+
+
+def with_gradients(rng, norm, shapes=SHAPES, dtype=torch.float32):
+    weights = [nn.Parameter(tensor(rng, *shape, dtype=dtype)) for shape in shapes]
+    counts = [weight.numel() for weight in weights]
+    direction = nn.functional.normalize(tensor(rng, sum(counts), dtype=torch.float64), dim=0)
+    for weight, piece in zip(weights, direction.split(counts), strict=True):
+        weight.grad = (norm * piece).to(dtype).view(weight.shape).clone()
+    return weights
+
+
+def joined_gradients(weights):
+    assert all(weight.grad is not None for weight in weights), "A gradient has become None."
+    return torch.cat([weight.grad.flatten() for weight in weights])
+
+
+def expect_clipped(student, weights, norm, max_norm, passed=None):
+    values, before = parameters_to_vector(weights).detach(), joined_gradients(weights)
+    returned = student.clip_grad_norm_(weights if passed is None else passed, max_norm)
+    assert parameters_to_vector(weights).equal(values), "The parameters' own values have changed."
+    factor = max_norm / max(norm, max_norm)
+    name = f"the list of all gradients, for a norm of {norm:g} and a max_norm of {max_norm:g},"
+    expect.close(joined_gradients(weights), factor * before, name, tolerance=1e-5)
+    expect.number(returned, norm, "the returned norm", slack=1e-5 * norm)
+
+
+@check("11.3", basic=True, changes_arguments=True, also_hidden=True)
+def test_returned_norm(student, rng):
+    """It returns the joint norm from before the clipping."""
+    norm = rng.uniform(6, 9)
+    returned = student.clip_grad_norm_(with_gradients(rng, norm), 2.5)
+    expect.number(returned, norm, "the result", slack=1e-5 * norm)
+
+
+@check("11.3", basic=True, changes_arguments=True, also_hidden=True)
+def test_large_gradients(student, rng):
+    """Large gradients all shrink by one factor, to a joint norm of max_norm."""
+    expect_clipped(student, with_gradients(rng, 8), 8, 2.5)
+
+
+@check("11.3", changes_arguments=True, also_hidden=True)
+def test_small_gradients(student, rng):
+    """Small gradients stay as they are."""
+    expect_clipped(student, with_gradients(rng, 0.6), 0.6, 5.0)
+
+
+@check("11.3", changes_arguments=True, also_hidden=True)
+def test_near_the_limit(student, rng):
+    """The line is drawn exactly at max_norm."""
+    for norm, max_norm in (3.01, 3.0), (2.99, 3.0), (0.401, 0.4), (0.399, 0.4):
+        expect_clipped(student, with_gradients(rng, norm, dtype=torch.float64), norm, max_norm)
+
+
+@check("11.3", changes_arguments=True, also_hidden=True)
+def test_generator_of_parameters(student, rng):
+    """The parameters may come from a generator."""
+    weights = with_gradients(rng, 8)
+    expect_clipped(student, weights, 8, 2.5, passed=(weight for weight in weights))
+
+
+@check("11.3", changes_arguments=True)
+def test_some_without_gradient(student, rng):
+    """Parameters with no gradient are passed over."""
+    weights = with_gradients(rng, 8)
+    idle = [nn.Parameter(tensor(rng, 3)) for _ in range(3)]
+    mixed = [idle[0], *weights[:2], idle[1], *weights[2:], idle[2]]
+    expect_clipped(student, weights, 8, 2.5, passed=mixed)
+    assert all(weight.grad is None for weight in idle), "A grad that was None has been filled."
+
+
+@check("11.3", changes_arguments=True)
+def test_norm_of_zero(student, rng):
+    """Gradients that are all 0 stay 0."""
+    expect_clipped(student, with_gradients(rng, 0), 0, 2.5)
+
+
+@check("11.3", weight=12, changes_arguments=True)
+def test_own_clipping(student, rng):
+    """It does without torch's clipping."""
+    seen = student.observe(student.clip_grad_norm_, with_gradients(rng, 8), 2.5)
+    expect.never_calls(seen.calls, ["torch.nn.utils.clip_grad.*clip_grad*"], "torch's clipping")
+
+
+# ---- 11.4
+
+# The share of the way from min_lr to max_lr, at each twelfth of the decay.
+HEIGHTS = [1, 0.98296291, 0.9330127, 0.85355339, 0.75, 0.62940952, 0.5]
+HEIGHTS += [1 - height for height in reversed(HEIGHTS[:-1])]
+
+
+def expect_rates(student, steps, expected, *settings):
+    """`settings` are max_lr, min_lr, warmup_steps and total_steps."""
+    max_lr = settings[0]
+    rates = [student.cosine_lr(step, *settings) for step in steps]
+    for rate in rates:
+        if rate is None:
+            raise Mismatch("The result is None; it should be a number.", mistake="no-return")
+        kind = type(rate).__name__
+        assert isinstance(rate, int | float), f"The result is a {kind}, and not a Python number."
+    errors = (np.array(rates) - expected) / max_lr
+    for step, rate, wanted, error in zip(steps, rates, expected, errors, strict=True):
+        if not abs(error) < 1e-6:
+            call = f"cosine_lr{(step, *settings)}"
+            message = f"{call} should be {wanted:.7g}, and you have {rate:.7g}."
+            raise Mismatch(message, Clue("rates", tuple(np.nan_to_num(errors).tolist()), 1e-5))
+
+
+@check("11.4", basic=True)
+def test_warmup(student):
+    """The rate rises in a straight line from 0."""
+    expect_rates(student, [0, 1, 3, 4], [0, 0.26, 0.78, 1.04], 1.3, 0.1, 5, 17)
+
+
+@check("11.4", basic=True)
+def test_cosine(student):
+    """Then it falls along half a cosine, from max_lr to min_lr."""
+    expected = np.interp(HEIGHTS, [0, 1], [0.1, 1.3])
+    expect_rates(student, range(5, 18), expected, 1.3, 0.1, 5, 17)
+
+
+@check("11.4", weight=2)
+def test_after_the_end(student):
+    """After total_steps it stays at min_lr."""
+    expect_rates(student, [18, 25, 1000], [0.1] * 3, 1.3, 0.1, 5, 17)
+
+
+@check("11.4")
+def test_no_warmup(student):
+    """With no warm-up, it starts at max_lr."""
+    expect_rates(student, [0, 2, 6], [1.3, 1.0, 0.1], 1.3, 0.1, 0, 6)
+
+
+@check("11.4")
+def test_small_rates(student):
+    """Rates may be tiny, min_lr may be 0, and either stretch may last one step."""
+    expect_rates(student, [0, 1, 2, 3], [0, 3.21e-7, 0, 0], 3.21e-7, 0, 1, 2)
+
+
+# ---- 11.5: plain gradient descent shows the rate and the size of the gradient, which Adam hides.
+
+NO_LIMIT = 1e6
+
+
+class TinyModel(nn.Module):
+    """Each place sees the sum of the embeddings so far."""
+
+    def __init__(self, rng, vocab_size, dtype=torch.float64):
+        super().__init__()
+        self.table = nn.Parameter(tensor(rng, vocab_size, 3, dtype=dtype))
+        self.head = nn.Parameter(tensor(rng, 3, vocab_size, dtype=dtype))
+
+    def forward(self, ids, caches=None):
+        return self.table[ids].cumsum(1).tanh() @ self.head, []
+
+
+def problem(rng, shape=(3, 5, 7), dtype=torch.float64):
+    """A model, inputs and targets for the sizes (B, T, V). Token 0 is among the targets."""
+    batch_size, length, vocab_size = shape
+    inputs, targets = torch.from_numpy(rng.integers(vocab_size, size=(2, batch_size, length)))
+    targets[0, 0] = 0
+    return TinyModel(rng, vocab_size, dtype), inputs.clone(), targets.clone()
+
+
+def descent(model, *rates):
+    """Gradient descent, with a group for each of the model's two parameters."""
+    pairs = zip(model.parameters(), rates, strict=True)
+    return torch.optim.SGD([{"params": [weight], "lr": rate} for weight, rate in pairs])
+
+
+def surprise(model, inputs, targets):
+    """The mean of minus the log of each target's probability."""
+    guesses = torch.distributions.Categorical(logits=model(inputs)[0])
+    return -guesses.log_prob(targets).mean()
+
+
+def expect_descent(student, model, inputs, targets, sgd=None, lr=0.5, max_norm=NO_LIMIT):
+    before = parameters_to_vector(model.parameters()).detach()
+    wanted_loss = surprise(model, inputs, targets)
+    slope = parameters_to_vector(torch.autograd.grad(wanted_loss, list(model.parameters())))
+    limited = slope * max_norm / slope.norm().clamp(min=max_norm)
+    sgd = sgd or descent(model, lr, lr)
+    loss = student.train_step(model, sgd, inputs, targets, lr, max_norm)
+    change = parameters_to_vector(model.parameters()).detach() - before
+    expect.close(change, -lr * limited, "the change in the weights", tolerance=1e-5)
+    expect.number(loss, wanted_loss.item(), "the loss", slack=1e-5)
+
+
+@check("11.5", basic=True, changes_arguments=True, also_hidden=True)
+def test_loss(student, rng):
+    """It returns the mean cross-entropy from before the update."""
+    model, inputs, targets = problem(rng)
+    wanted = surprise(model, inputs, targets).item()
+    loss = student.train_step(model, descent(model, 0.5, 0.5), inputs, targets, 0.5, NO_LIMIT)
+    expect.number(loss, wanted, "the result", slack=1e-5)
+
+
+@check("11.5", basic=True, changes_arguments=True, also_hidden=True)
+def test_update(student, rng):
+    """The weights take one step against the gradient of that loss."""
+    expect_descent(student, *problem(rng))
+
+
+@check("11.5", changes_arguments=True)
+def test_plain_float(student, rng):
+    """The loss is a Python float, and the batch stays as it was."""
+    model, inputs, targets = problem(rng, dtype=torch.float32)
+    batch = torch.stack([inputs, targets])
+    loss = student.train_step(model, descent(model, 0.5, 0.5), inputs, targets, 0.5, NO_LIMIT)
+    assert isinstance(loss, float), f"The result is a {type(loss).__name__}, and not a float."
+    if not (inputs.equal(batch[0]) and targets.equal(batch[1])):
+        raise Mismatch("Your answer changed inputs or targets.", mistake="changed-argument")
+
+
+@check("11.5", changes_arguments=True, also_hidden=True)
+def test_rate(student, rng):
+    """This step already uses lr, in every group."""
+    model, inputs, targets = problem(rng)
+    sgd = descent(model, 0.1, 0.9)
+    expect_descent(student, model, inputs, targets, sgd, lr=0.4)
+    rates = [group["lr"] for group in sgd.param_groups]
+    assert rates == [0.4, 0.4], f"With lr = 0.4, the groups' rates afterwards are {rates}."
+
+
+@check("11.5", changes_arguments=True)
+def test_rate_of_zero(student, rng):
+    """A rate of 0, as at the start of a warm-up, moves nothing."""
+    model, inputs, targets = problem(rng)
+    expect_descent(student, model, inputs, targets, descent(model, 0.1, 0.9), lr=0.0)
+
+
+@check("11.5", changes_arguments=True, also_hidden=True)
+def test_old_gradients(student, rng):
+    """Gradients from before the call play no part."""
+    model, inputs, targets = problem(rng)
+    for weight in model.parameters():
+        weight.grad = tensor(rng, *weight.shape, dtype=weight.dtype)
+    expect_descent(student, model, inputs, targets)
+
+
+@check("11.5", changes_arguments=True, also_hidden=True)
+def test_clipped_update(student, rng):
+    """The gradients are clipped together, before the step."""
+    expect_descent(student, *problem(rng), lr=2.0, max_norm=0.1)
+
+
+@check("11.5", changes_arguments=True)
+def test_batch_layouts(student, rng):
+    """The targets may be a slice, and axes may have size 1, or equal sizes."""
+    model, _, window = problem(rng, (3, 6, 7))
+    expect_descent(student, model, window[:, :-1], window[:, 1:])
+    for shape in (4, 4, 4), (1, 5, 7), (3, 1, 7), (1, 1, 7):
+        expect_descent(student, *problem(rng, shape))
+
+
+@check("11.5", changes_arguments=True)
+def test_any_optimizer(student, rng):
+    """It is the given optimiser that takes the step."""
+    model, inputs, targets = problem(rng)
+    uphill = torch.optim.SGD(model.parameters(), lr=0.01, maximize=True)
+    before = surprise(model, inputs, targets).item()
+    student.train_step(model, uphill, inputs, targets, 0.01, NO_LIMIT)
+    assert surprise(model, inputs, targets) > before, (
+        "This optimiser was made with maximize=True, so its step should raise the loss."
+    )
+
+
+# ---- 11.all
+
+
+@check("11.all", basic=True, changes_arguments=True, also_hidden=True)
+def test_training_run(student, rng):
+    """Six steps with all five of your answers give the same losses as torch's tools.
+
+    Mend 11.1 to 11.5 first: this check only joins them.
+    """
+    tokens, generator = torch.from_numpy(rng.integers(7, size=500)), seeded(int(rng.integers(999)))
+    yours = TinyModel(rng, 7)
+    twin = copy.deepcopy(yours)
+    settings = {"betas": (0.8, 0.9), "eps": 1e-2, "weight_decay": 0.3}
+    your_adamw = student.AdamW(yours.parameters(), **settings)
+    twin_adamw = torch.optim.AdamW(twin.parameters(), **settings)
+    found, wanted = [], []
+    for step, rate in enumerate([0, 0.15, 0.3, 0.25, 0.15, 0.1]):
+        batch = student.make_batch(tokens, 4, 5, generator)
+        lr = student.cosine_lr(step, 0.3, 0.1, 2, 5)
+        found.append(student.train_step(yours, your_adamw, *batch, lr, 0.3))
+
+        twin_loss = surprise(twin, *batch)
+        wanted.append(twin_loss.item())
+        twin_loss.backward()
+        nn.utils.clip_grad_norm_(twin.parameters(), 0.3)
+        twin_adamw.param_groups[0].update(lr=rate)
+        twin_adamw.step()
+        twin.zero_grad()
+    expect.close(np.array(found), np.array(wanted), "the list of losses", tolerance=1e-4)
