@@ -133,7 +133,7 @@ class LoRALinear(nn.Module):
         n_out, n_in = base.weight.shape
         self.A = nn.Parameter(torch.randn(rank, n_in) / math.sqrt(n_in))
         self.B = nn.Parameter(torch.zeros(n_out, rank))
-        self.scale = alpha / rank
+        self.scale = float(alpha) / rank
         ### END SOLUTION
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:

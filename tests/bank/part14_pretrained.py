@@ -210,7 +210,7 @@ class LoRALinear(nn.Module):
 
 # %% 14.2 right scale-as-buffer from reference
 # The scale as a buffer, which is saved but not trained, and the lesson's two sums as an einsum.
-# - self.scale = alpha / rank
+# - self.scale = float(alpha) / rank
 # + self.register_buffer("scale", torch.tensor(alpha / rank))
 # - correction = x @ self.A.T @ self.B.T
 # + correction = torch.einsum("...i,ri,or->...o", x, self.A, self.B)
@@ -218,31 +218,31 @@ class LoRALinear(nn.Module):
 
 # %% 14.2 mistake alpha-not-divided from reference
 # The correction scaled by alpha alone. Divide it by the rank.
-# - self.scale = alpha / rank
+# - self.scale = float(alpha) / rank
 # + self.scale = alpha
 
 
 # %% 14.2 mistake not-scaled from reference
 # The correction not scaled by the true quotient of alpha and the rank: the factor is missing, or
 # `//` has rounded it down.
-# - self.scale = alpha / rank
+# - self.scale = float(alpha) / rank
 # + self.scale = 1
 
 
 # %% 14.2 mistake not-scaled from reference
-# - self.scale = alpha / rank
+# - self.scale = float(alpha) / rank
 # + self.scale = alpha // rank
 
 
 # %% 14.2 mistake scale-inverted from reference
 # The scale upside down. alpha is divided by the rank.
-# - self.scale = alpha / rank
+# - self.scale = float(alpha) / rank
 # + self.scale = rank / alpha
 
 
 # %% 14.2 mistake root-of-rank from reference
 # alpha divided by the root of the rank. That is a published variant; here it is the rank itself.
-# - self.scale = alpha / rank
+# - self.scale = float(alpha) / rank
 # + self.scale = alpha / math.sqrt(rank)
 
 
@@ -355,8 +355,8 @@ class LoRALinear(nn.Module):
 
 # %% 14.2 mistake everything-frozen from reference
 # A and B frozen along with base. They are what is trained, so freeze base's parameters alone.
-# - self.scale = alpha / rank
-# + self.scale = alpha / rank
+# - self.scale = float(alpha) / rank
+# + self.scale = float(alpha) / rank
 # + self.requires_grad_(False)
 
 
