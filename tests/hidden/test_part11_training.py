@@ -4,7 +4,8 @@ import math
 import torch
 import torch.nn.functional as F
 from public.random_draws import by_chance, seeded
-from public.test_part11_training import (
+from public.tools import sizes
+from public.training_tools import (
     draw_from_short_text,
     draw_starts,
     expect_clipped,
@@ -15,7 +16,6 @@ from public.test_part11_training import (
     train_both,
     with_gradients,
 )
-from public.tools import sizes
 from torch.nn.utils import clip_grad_norm_, parameters_to_vector
 
 from grader.checks import check, expect

@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 from public.random_draws import expect_repeatable, seeded
-from public.test_part12_sampling import (
+from public.sampling_tools import (
     VOCAB_SIZE,
     Recorder,
     draw_tokens,

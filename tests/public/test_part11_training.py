@@ -4,64 +4,33 @@ from functools import partial
 import numpy as np
 import torch
 from torch import nn
-from torch.nn.utils import parameters_to_vector
 
-from grader.checks import Clue, Mismatch, check, expect
+from grader.checks import Mismatch, check, expect
 
 from .random_draws import by_chance, expect_fresh, expect_repeatable, seeded
 from .tools import sizes, tensor, with_ones
+from .training_tools import (
+    HEIGHTS,
+    LONG,
+    NO_LIMIT,
+    PLAIN,
+    TinyModel,
+    descent,
+    draw_from_short_text,
+    draw_starts,
+    expect_clipped,
+    expect_descent,
+    expect_like_torch,
+    expect_rates,
+    problem,
+    starts_of,
+    surprise,
+    text,
+    train_both,
+    with_gradients,
+)
 
-# ---- 11.1: any way of drawing is right, so these checks work out the starts from the windows.
-
-LONG = 20_000  # so long that a start which is one too high all but never comes up
-
-
-def text(rng, size):
-    """Tokens that all differ, so that each gives away its place. None looks like a place."""
-    return torch.from_numpy(size + 2 * rng.permutation(size))
-
-
-def places_of(window, tokens):
-    """Where each id of the window stands in the text, or -1."""
-    table = torch.full((3 * len(tokens) + 1,), -1)
-    table[tokens] = torch.arange(len(tokens))
-    return table[window.clamp(0, len(table) - 1)]
-
-
-def starts_of(batch, tokens, batch_size, length):
-    inputs, targets = expect.sequence(batch, 2, "a pair (inputs, targets)")
-    for name, found in ("inputs", inputs), ("targets", targets):
-        expect.shape(found, torch.zeros(batch_size, length), name, "batch_size, length")
-        assert found.dtype == torch.int64, f"{name} has dtype {found.dtype}, and not torch.int64."
-    here, there = places_of(inputs, tokens), places_of(targets, tokens)
-    assert (here >= 0).all(), "inputs holds numbers that are not tokens of the text."
-    assert (here.diff() == 1).all(), "A row of inputs is not one unbroken stretch of the text."
-    assert (there >= 0).all(), "targets holds numbers that are not tokens of the text."
-    gaps = there - here
-    if len(gaps.unique()) == 1:
-        gap = int(gaps[0, 0])
-        assert gap == 1, f"Each target stands {gap} tokens after its input; it should be 1."
-    elif (gaps[:, :-1] == 1).all() and length > 1:
-        raise Mismatch("The last target of a row is not the token that follows its last input.")
-    else:
-        raise Mismatch("The targets do not come from the same stretch of the text as the inputs.")
-    return here[:, 0]
-
-
-def draw_starts(student, tokens, batch_size, length, generator=None):
-    batch = student.make_batch(tokens, batch_size, length, generator=generator)
-    return starts_of(batch, tokens, batch_size, length).tolist()
-
-
-def draw_from_short_text(student, tokens, batch_size, length):
-    """The starts. How a start that does not fit comes to light depends on the draws."""
-    case = f"With N = {len(tokens)}, length = {length} and batch_size = {batch_size}"
-    try:
-        return draw_starts(student, tokens, batch_size, length)
-    except (AssertionError, IndexError, RuntimeError, ValueError) as error:
-        if getattr(error, "mistake", None) or isinstance(error, NotImplementedError):
-            raise
-        raise by_chance(f"{case}, this goes wrong: {error}", "fails on a short text") from None
+# ---- 11.1
 
 
 @check("11.1", basic=True, also_hidden=True)
@@ -108,7 +77,7 @@ def test_starts_are_fair(student, rng):
 @check("11.1", also_hidden=True)
 def test_batch_generator(student, rng):
     """The generator's seed decides the batch, and each call draws anew."""
-    draw = partial(draw_starts, student, text(rng, LONG), 3, 2)
+    draw = partial(draw_starts, student, text(rng, 1000), 4, 2)
     expect_repeatable(draw, rng)
     expect_fresh(draw, rng)
 
@@ -116,7 +85,7 @@ def test_batch_generator(student, rng):
 @check("11.1")
 def test_batch_sizes(student, rng):
     """Sizes may be 1, and the text may have room for just one window."""
-    tokens = text(rng, LONG)
+    tokens = text(rng, 1000)
     for batch_size, length in with_ones((3, 5)):
         batch = student.make_batch(tokens, batch_size, length)
         inputs, targets = expect.sequence(batch, 2, "a pair (inputs, targets)")
@@ -125,41 +94,7 @@ def test_batch_sizes(student, rng):
     draw_from_short_text(student, text(rng, 6), 40, 5)
 
 
-# ---- 11.2: each check makes one setting large, so that a failure points at one mistake.
-
-PLAIN = {"lr": 0.1, "betas": (0.7, 0.9), "eps": 1e-14, "weight_decay": 0.0}
-SHAPES = [(3, 4), (5,), (2, 3, 2), ()]
-
-
-def train_both(student, rng, groups, steps, before_step=None, shapes=SHAPES, dtype=torch.float64):
-    """Step the student's AdamW and torch's alike. Returns both sets of parameters, each joined.
-
-    `groups` is a list of settings, over which the parameters are dealt out.
-    """
-    start = [tensor(rng, *shape, dtype=dtype) for shape in shapes]
-    gradients = [[tensor(rng, *shape, dtype=dtype) for shape in shapes] for _ in range(steps)]
-    results = []
-    for optimizer_class in student.AdamW, torch.optim.AdamW:
-        weights = [nn.Parameter(values.clone()) for values in start]
-        dealt = [
-            {"params": weights[number :: len(groups)], **settings}
-            for number, settings in enumerate(groups)
-        ]
-        adamw = optimizer_class(dealt, **groups[0])
-        for step in range(steps):
-            for weight, gradient in zip(weights, gradients[step], strict=True):
-                weight.grad = gradient.clone()
-            if before_step:
-                before_step(step, adamw, weights)
-            adamw.step()
-        results.append(torch.cat([weight.detach().flatten() for weight in weights]))
-    return results
-
-
-def expect_like_torch(student, rng, groups, steps, before_step=None, **options):
-    yours, torchs = train_both(student, rng, groups, steps, before_step, **options)
-    name = f"the list of all weights after step {steps}"
-    expect.same(yours, torchs, name, tolerance=1e-5)
+# ---- 11.2
 
 
 @check("11.2", basic=True, also_hidden=True)
@@ -263,31 +198,7 @@ def test_own_adamw(student, rng):
     expect.never_calls(seen.calls, ready_made, "torch's Adam or AdamW")
 
 
-# ---- 11.3: the gradients are cut from one vector of a known length.
-
-
-def with_gradients(rng, norm, shapes=SHAPES, dtype=torch.float32):
-    weights = [nn.Parameter(tensor(rng, *shape, dtype=dtype)) for shape in shapes]
-    counts = [weight.numel() for weight in weights]
-    direction = nn.functional.normalize(tensor(rng, sum(counts), dtype=torch.float64), dim=0)
-    for weight, piece in zip(weights, direction.split(counts), strict=True):
-        weight.grad = (norm * piece).to(dtype).view(weight.shape).clone()
-    return weights
-
-
-def joined_gradients(weights):
-    assert all(weight.grad is not None for weight in weights), "A gradient has become None."
-    return torch.cat([weight.grad.flatten() for weight in weights])
-
-
-def expect_clipped(student, weights, norm, max_norm, passed=None):
-    values, before = parameters_to_vector(weights).detach(), joined_gradients(weights)
-    returned = student.clip_grad_norm_(weights if passed is None else passed, max_norm)
-    assert parameters_to_vector(weights).equal(values), "The parameters' own values have changed."
-    factor = max_norm / max(norm, max_norm)
-    name = f"the list of all gradients, for a norm of {norm:g} and a max_norm of {max_norm:g},"
-    expect.close(joined_gradients(weights), factor * before, name, tolerance=1e-5)
-    expect.number(returned, norm, "the returned norm", slack=1e-5 * norm)
+# ---- 11.3
 
 
 @check("11.3", basic=True, changes_arguments=True, also_hidden=True)
@@ -349,27 +260,6 @@ def test_own_clipping(student, rng):
 
 # ---- 11.4
 
-# The share of the way from min_lr to max_lr, at each twelfth of the decay.
-HEIGHTS = [1, 0.98296291, 0.9330127, 0.85355339, 0.75, 0.62940952, 0.5]
-HEIGHTS += [1 - height for height in reversed(HEIGHTS[:-1])]
-
-
-def expect_rates(student, steps, expected, *settings):
-    """`settings` are max_lr, min_lr, warmup_steps and total_steps."""
-    max_lr = settings[0]
-    rates = [student.cosine_lr(step, *settings) for step in steps]
-    for rate in rates:
-        if rate is None:
-            raise Mismatch("The result is None; it should be a number.", mistake="no-return")
-        kind = type(rate).__name__
-        assert isinstance(rate, int | float), f"The result is a {kind}, and not a Python number."
-    errors = (np.array(rates) - expected) / max_lr
-    for step, rate, wanted, error in zip(steps, rates, expected, errors, strict=True):
-        if not abs(error) < 1e-6:
-            call = f"cosine_lr{(step, *settings)}"
-            message = f"{call} should be {wanted:.7g}, and you have {rate:.7g}."
-            raise Mismatch(message, Clue("rates", tuple(np.nan_to_num(errors).tolist()), 1e-5))
-
 
 @check("11.4", basic=True)
 def test_warmup(student):
@@ -402,53 +292,7 @@ def test_small_rates(student):
     expect_rates(student, [0, 1, 2, 3], [0, 3.21e-7, 0, 0], 3.21e-7, 0, 1, 2)
 
 
-# ---- 11.5: plain gradient descent shows the rate and the size of the gradient, which Adam hides.
-
-NO_LIMIT = 1e6
-
-
-class TinyModel(nn.Module):
-    """Each place sees the sum of the embeddings so far."""
-
-    def __init__(self, rng, vocab_size, dtype=torch.float64):
-        super().__init__()
-        self.table = nn.Parameter(tensor(rng, vocab_size, 3, dtype=dtype))
-        self.head = nn.Parameter(tensor(rng, 3, vocab_size, dtype=dtype))
-
-    def forward(self, ids, caches=None):
-        return self.table[ids].cumsum(1).tanh() @ self.head, []
-
-
-def problem(rng, shape=(3, 5, 7), dtype=torch.float64):
-    """A model, inputs and targets for the sizes (B, T, V). Token 0 is among the targets."""
-    batch_size, length, vocab_size = shape
-    inputs, targets = torch.from_numpy(rng.integers(vocab_size, size=(2, batch_size, length)))
-    targets[0, 0] = 0
-    return TinyModel(rng, vocab_size, dtype), inputs.clone(), targets.clone()
-
-
-def descent(model, *rates):
-    """Gradient descent, with a group for each of the model's two parameters."""
-    pairs = zip(model.parameters(), rates, strict=True)
-    return torch.optim.SGD([{"params": [weight], "lr": rate} for weight, rate in pairs])
-
-
-def surprise(model, inputs, targets):
-    """The mean of minus the log of each target's probability."""
-    guesses = torch.distributions.Categorical(logits=model(inputs)[0])
-    return -guesses.log_prob(targets).mean()
-
-
-def expect_descent(student, model, inputs, targets, sgd=None, lr=0.5, max_norm=NO_LIMIT):
-    before = parameters_to_vector(model.parameters()).detach()
-    wanted_loss = surprise(model, inputs, targets)
-    slope = parameters_to_vector(torch.autograd.grad(wanted_loss, list(model.parameters())))
-    limited = slope * max_norm / slope.norm().clamp(min=max_norm)
-    sgd = sgd or descent(model, lr, lr)
-    loss = student.train_step(model, sgd, inputs, targets, lr, max_norm)
-    change = parameters_to_vector(model.parameters()).detach() - before
-    expect.close(change, -lr * limited, "the change in the weights", tolerance=1e-5)
-    expect.number(loss, wanted_loss.item(), "the loss", slack=1e-5)
+# ---- 11.5
 
 
 @check("11.5", basic=True, changes_arguments=True, also_hidden=True)
