@@ -1,5 +1,6 @@
 """The look that all the figures share."""
 
+import textwrap
 from pathlib import Path
 from typing import cast
 
@@ -57,7 +58,11 @@ def notice(axes: Axes, text: str) -> None:
 
 def wait_for(axes: Axes, work: Unfinished) -> None:
     """Fill a panel that cannot be drawn until `work` is done."""
-    notice(axes, f"Waiting for {work}")
+    text = f"Waiting for {work}"
+    if not work.is_blank:
+        reason = textwrap.fill(str(work.__cause__ or ""), 30, max_lines=4, placeholder=" ...")
+        text += "\n\n" + reason.replace("$", r"\$")  # matplotlib reads $...$ as a formula
+    notice(axes, text)
     figure = cast(Canvas, axes.figure)
     figure.waiting_for = figure.waiting_for or work
 

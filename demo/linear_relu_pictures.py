@@ -1,5 +1,7 @@
 """Part 3's picture: the units that ReLU turns off on the way forward pass no gradient back."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from matplotlib.figure import Figure
@@ -48,7 +50,7 @@ def _tensor(values: object) -> torch.Tensor:
 
 def _run_forward(answers: Answers) -> tuple[np.ndarray, np.ndarray]:
     with needs("TODO 3.1"):
-        layer = answers["LinearReLUFunction"]
+        layer: Any = function(answers, "LinearReLUFunction")
         output = layer.apply(_tensor(X).requires_grad_(), _tensor(WEIGHT), _tensor(BIAS))
         *_, mask = output.grad_fn.saved_tensors
         return (

@@ -120,6 +120,12 @@ def test_a_picture_waits_for_a_todo_that_it_declares(name):
     assert re.findall(r"aiting for TODO ([\d.]*\d)", words(picture({})))[0] in picture.todos
 
 
+def test_a_waiting_panel_says_why():
+    figure = PICTURES["pixel_paths"]({"flatten_native": lambda x: int("$\\oops$")})
+    figure.draw_without_rendering()
+    assert "invalid literal" in words(figure)
+
+
 def test_a_lookup_that_cuts_the_gradient_is_drawn_with_none():
     def gradient(answers):
         return [text.get_text() for text in PICTURES["embedding_lookup"](answers).axes[2].texts[1:]]
