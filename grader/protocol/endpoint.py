@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from grader.protocol import messages, values
+from grader.protocol.generators import global_generators, seed_globally
 from grader.protocol.kind import Kind
 from grader.protocol.messages import Action, CheckStart, Effects, Raised, Reply, Request
 from grader.protocol.shared import SharedValues
@@ -21,9 +22,14 @@ Exchange = Callable[[bytes], bytes]
 class Endpoint:
     """A subclass says how its side calls (`call`), and what it does for the other (`serve`)."""
 
-    def __init__(self, exchange: Exchange, references: Kind, *, is_judge: bool) -> None:
+    def __init__(
+        self, exchange: Exchange, references: Kind, start: CheckStart, *, is_judge: bool
+    ) -> None:
+        seed_globally(start.seed)
         self.exchange = exchange
         self.shared = SharedValues(is_judge, self.call, references)
+        generators = global_generators()
+        self.shared.agree_on(generators if start.shares_all_generators else generators[:1])
         self.requests_sent = 0
 
     def call(
@@ -120,7 +126,7 @@ class Endpoint:
 def callers_settings(request: Request) -> Iterator[None]:
     """Torch's settings as they are where the request was made, and as before afterwards."""
     dtype = torch.get_default_dtype()
-    torch.set_default_dtype(values.TORCH_DTYPES[request.default_dtype])
+    _set_default_dtype(values.TORCH_DTYPES[request.default_dtype])
     autocast: AbstractContextManager[Any] = nullcontext()
     if request.autocast_dtype:
         autocast = torch.autocast("cpu", values.TORCH_DTYPES[request.autocast_dtype])
@@ -128,6 +134,11 @@ def callers_settings(request: Request) -> Iterator[None]:
         with torch.inference_mode(False), torch.set_grad_enabled(request.grad_enabled), autocast:
             yield
     finally:
+        _set_default_dtype(dtype)
+
+
+def _set_default_dtype(dtype: torch.dtype) -> None:
+    if torch.get_default_dtype() != dtype:  # setting it is slow
         torch.set_default_dtype(dtype)
 
 
@@ -139,4 +150,6 @@ def _autocast_dtype() -> str | None:
 
 def _graphs_recorded() -> Any:
     """Tensors are joined to a graph as they cross, also where the caller has switched that off."""
+    if torch.is_grad_enabled() and not torch.is_inference_mode_enabled():
+        return nullcontext()
     return torch.inference_mode(False)  # which also switches gradients on

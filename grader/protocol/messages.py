@@ -112,6 +112,7 @@ class CheckStart(Record):
     """Sent with the first request of a check. Nothing is shared from one check to the next."""
 
     seed: int
+    shares_all_generators: bool  # NumPy's and Python's global ones, besides torch's
     call_seconds: float
 
 

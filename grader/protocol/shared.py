@@ -62,7 +62,10 @@ class SharedValues:
         self.unsent: deque[int] = deque()
         # The two sides count in opposite directions, so that their numbers never clash.
         self.free_numbers = count(10) if is_judge else count(-1, -1)
-        for number, generator in enumerate(generators.global_generators()):
+
+    def agree_on(self, global_generators: list[Any]) -> None:
+        """Both sides have seeded these alike, so they are shared without being sent."""
+        for number, generator in enumerate(global_generators):
             kind = GENERATOR_KINDS[number]
             self.add(number, Entry(generator, kind, True, None, kind.save(generator), True))
 

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable
+from functools import lru_cache
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 DefinitionNode = Function | ast.ClassDef
@@ -20,6 +21,7 @@ def named_definitions(statements: Iterable[ast.stmt]) -> dict[str, DefinitionNod
     return found
 
 
+@lru_cache(maxsize=512)  # by the node's identity; a definition's form is asked for many times
 def form(node: DefinitionNode) -> str:
     """What a definition does, whatever its layout, comments, docstrings and placeholders.
 

@@ -12,6 +12,7 @@ from types import CodeType, FunctionType
 import numpy as np
 import torch
 
+from grader.course.part import TESTS
 from grader.files import read_text
 
 WATCHERS = {
@@ -29,6 +30,9 @@ LIBRARIES = (
     math,
 )
 _MAY_PATCH = re.compile(r"[Pp]atch\b|setattr|\b(torch|nn|F|np|math)\.[\w.]+ *= ")
+_OTHER_GENERATORS = re.compile(
+    r"\brandom\.(?!default_rng|Generator)\w|^ *(import|from) [\w., ]*\brandom\b", re.M
+)
 ADVICE = "which does not reach the student's code; use student.observe or a probe"
 
 
@@ -65,6 +69,18 @@ def names_used(function: FunctionType) -> frozenset[str]:
         names.update(code.co_names)
         waiting += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
     return frozenset(names)
+
+
+@lru_cache(maxsize=256)
+def may_use_other_generators(path: Path) -> bool:
+    """Whether a file of checks, or a helper near it, mentions NumPy's or Python's global generator.
+
+    Keeping those two in step with the worker's is slow, and otherwise nothing could tell.
+    """
+    tests = next((folder for folder in path.parents if folder.name == TESTS), path.parent)
+    nearby = [*tests.glob("*.py"), *tests.glob("public/**/*.py"), *tests.glob("hidden/**/*.py")]
+    helpers = [helper for helper in nearby if not helper.name.startswith("test_")]
+    return any(_OTHER_GENERATORS.search(read_text(file)) for file in [path, *helpers])
 
 
 @lru_cache(maxsize=256)

@@ -15,12 +15,11 @@ from grader.course.config import Course
 from grader.errors import GraderFault
 from grader.protocol import exceptions, messages, wire
 from grader.protocol.endpoint import Endpoint, Exchange, callers_settings
-from grader.protocol.generators import seed_globally
 from grader.protocol.messages import Action, CheckStart, Effects, Raised, Reply, Request
 from grader.protocol.objects import is_open_to_students
 from grader.protocol.program import AnswerKey
 from grader.protocol.shared import OBJECT_KINDS
-from grader.running.blind_spots import BlindSpots
+from grader.running.blind_spots import BlindSpots, may_use_other_generators
 from grader.running.changed_arguments import ArgumentGuard, ArgumentKey, check_asks_about
 from grader.running.check import Check
 from grader.running.faults import Faulted
@@ -48,11 +47,13 @@ class CheckRun(Endpoint):
         """`absent` holds the answers behind the check's TODO that are blank, missing or broken."""
         self.course, self.check, self.absent = course, check, absent
         self.todo = course.todo(check.todo)
-        self.check_start: CheckStart | None = CheckStart(
-            seed=self.seed("global generators") % 2**32, call_seconds=course.limits.call_seconds
+        start = CheckStart(
+            seed=self.seed("global generators") % 2**32,
+            shares_all_generators=may_use_other_generators(check.path),
+            call_seconds=course.limits.call_seconds,
         )
-        seed_globally(self.check_start.seed)
-        super().__init__(exchange, References(), is_judge=True)
+        super().__init__(exchange, References(), start, is_judge=True)
+        self.check_start: CheckStart | None = start  # until it has been sent
         self.blind_spots = BlindSpots(check.path, check.names_used)
         self.guard = ArgumentGuard(self.shared)
         self.calls: deque[Call] = deque(maxlen=REMEMBERED_CALLS)

@@ -9,6 +9,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from functools import cache
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -95,16 +96,20 @@ def cpu_limit(seconds: float) -> Iterator[None]:
         yield
         return
 
-    def interrupt(*_: object) -> NoReturn:
-        raise OutOfTime
-
-    previous = signal.signal(signal.SIGPROF, interrupt)
+    _handle_cpu_timer()
     signal.setitimer(signal.ITIMER_PROF, seconds)
     try:
         yield
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, previous)
+
+
+@cache  # once is enough, and it is slow
+def _handle_cpu_timer() -> None:
+    def interrupt(*_: object) -> NoReturn:
+        raise OutOfTime
+
+    signal.signal(signal.SIGPROF, interrupt)
 
 
 @contextmanager

@@ -9,7 +9,6 @@ from warnings import WarningMessage
 
 from grader.protocol import exceptions, messages, wire
 from grader.protocol.endpoint import Endpoint, Exchange, callers_settings
-from grader.protocol.generators import seed_globally
 from grader.protocol.messages import (
     Action,
     CheckStart,
@@ -29,8 +28,7 @@ MAX_WARNINGS = 20
 
 class WorkerEndpoint(Endpoint):
     def __init__(self, exchange: Exchange, code: StudentCode, start: CheckStart) -> None:
-        seed_globally(start.seed)
-        super().__init__(exchange, References(code), is_judge=False)
+        super().__init__(exchange, References(code), start, is_judge=False)
         self.call_seconds = start.call_seconds
         self.calls_running = 0
 

@@ -7,6 +7,7 @@ import copy
 import linecache
 import sys
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -129,7 +130,7 @@ class Loader:
             if not _only_defines(node):
                 self._announce(where)
             try:
-                exec(_compiled(cell, node), namespace)
+                _execute(cell, node, namespace)
             except BaseException as error:
                 self._pass_over(node, where, error, namespace)
             self.stand_ins.apply(path, namespace)
@@ -202,13 +203,21 @@ def _reference_answers(program: Program | None) -> dict[AnswerKey, Any]:
     return answers
 
 
-def _compiled(cell: Cell, node: ast.stmt) -> Any:
+def _execute(cell: Cell, node: ast.stmt, namespace: dict[str, Any]) -> None:
+    def run(statements: list[ast.stmt]) -> None:
+        exec(compile(ast.Module(statements, []), cell.label, "exec", COMPILER_FLAGS), namespace)
+
     lines = linecache.getlines(cell.label)[node.lineno - 1 : node.end_lineno]
-    statements = [node]
-    if any("import" in line for line in lines):
-        # A copy, since the parsed cell is also what tells a stub from a started answer.
-        statements = absent_libraries.with_separate_imports(copy.deepcopy(node))
-    return compile(ast.Module(statements, []), cell.label, "exec", COMPILER_FLAGS)
+    if not any("import" in line for line in lines):
+        run([node])
+        return
+    # Separating imports is slow. It waits for a failure, where one would be seen at once.
+    if not isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Try):
+        with suppress(ImportError):
+            run([node])
+            return
+    # A copy, since the parsed cell is also what tells a stub from a started answer.
+    run(absent_libraries.with_separate_imports(copy.deepcopy(node)))
 
 
 def _only_defines(node: ast.stmt) -> bool:

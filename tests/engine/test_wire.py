@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from kit import COURSE, FROZEN
+from kit import COURSE
 from torch import nn
 
 from grader.protocol import messages, wire
@@ -23,7 +24,7 @@ from grader.running.faults import Faulted
 from grader.running.local_worker import LocalWorker
 from grader.running.student import StudentsAnswer
 
-CHECK = Check("check", FROZEN / "course.toml", "1.1", "", "", False, True, 1, False, frozenset())
+CHECK = Check("check", Path(__file__), "1.1", "", "", False, True, 1, False, frozenset())
 quick = settings(derandomize=True, max_examples=120, deadline=None, database=None)
 
 PORTABLE = [name for name, dtype in NUMPY_DTYPES.items() if dtype.char not in "gG"]
