@@ -185,7 +185,7 @@ def third(x):
 """,
     )
     rules = " | ".join(rule for _, rule in problems_of(scaffolded))
-    assert "the absence of 9.2 also costs TODO 9.1" in rules
+    assert "the reference answer of 9.1 fails while other TODOs are stubs" in rules
     assert "the mistake meddling of 9.3 also costs TODO 9.2" in rules
     assert "the mistake harmless of 9.3 passes every check" in rules
     assert "the right answer not-really of 9.3 loses points" in rules
@@ -205,7 +205,7 @@ def test_a_skipped_or_broken_check_is_no_pass_and_no_silent_zero(scaffolded):
     assert [item["status"] for item in result["items"]] == ["grader_error"] * 2 + ["passed"]
     assert [item["score"] == item["max_score"] for item in result["items"]] == [False, False, True]
     append(checks, "def broken(:\n")
-    run = grader("check", cwd=scaffolded)
+    run = grader("check", "--assignment", "extra", cwd=scaffolded)
     assert run.returncode == 2 and f"test_{PART}.py cannot be loaded: SyntaxError" in run.stderr
 
 
