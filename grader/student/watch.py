@@ -16,6 +16,7 @@ from grader.results import Item, Submission
 from grader.running.launcher import Launcher, open_launcher
 from grader.student.check import read_tree
 from grader.student.dependencies import code_behind, files_behind
+from grader.student.next_steps import next_item
 
 if TYPE_CHECKING:
     from grader.running.judge import Judge
@@ -42,7 +43,7 @@ def _watch_one_scope(
     todos = scope.pick(todo)
 
     def check_on_every_save(judge: "Judge") -> None:
-        judge.warm_up(launcher, todos)
+        judge.warm_up(launcher, [])
         checker = Rechecker(judge, launcher, todos)
         for _ in _saves(tree):
             try:
@@ -50,7 +51,9 @@ def _watch_one_scope(
             except Unreadable as error:
                 result = Submission(student="", status="unreadable", reason=str(error), max_score=0)
             show(scope, result)
-            # Asked after the result is shown, so that the student does not wait for it.
+            # The rest is done while the student reads. Warming every TODO could take minutes.
+            if item := next_item(result.items):
+                judge.warm_up(launcher, [scope.todo(item.id)])
             if not current_scope().assignments.keys() <= scope.assignments.keys():
                 return
 

@@ -112,6 +112,17 @@ def test_a_joining_item_follows_its_cause_and_names_it(course, run):
     assert words.count("✗") == 1
 
 
+def test_a_todo_is_sent_to_its_base_and_a_written_answer_counts_as_done(course, run):
+    solve(course, "part7_scale", "part8_scaler")
+    assert run("check", "--todo", "7")[0] == 0
+    with (course / "exercises" / "part7_scale.py").open("a") as file:
+        file.write("\ndef rescale(*arguments, **keywords):\n    return None\n")
+    status, words = run("check", "--todo", "8.1")
+    assert status == 1
+    assert "waits for TODO 7.1" in words and "Next: work on TODO 7.1" in words
+    assert "✗" not in words
+
+
 def test_hidden_checks_on_request(course, run):
     answer(course, "1.1", ONLY_THREE_CHANNELS)
     assert run("check", "--todo", "1.1")[0] == 0
