@@ -46,4 +46,10 @@ def sketch(kind: str, values: np.ndarray) -> Clue:
     first = values.ravel()[:MAX_SKETCHED_VALUES]
     flat = np.arcsinh(np.nan_to_num(first, nan=7.0, posinf=9.0, neginf=-9.0))
     weights = np.sin(np.outer([1.1, 2.3, 3.7, 5.9], np.arange(1, flat.size + 1) ** 1.5))
-    return Clue(kind, tuple((weights @ flat).tolist()), 1e-3 * float(np.linalg.norm(flat)))
+    projections = tuple(map(_rounded, weights @ flat))
+    return Clue(kind, projections, _rounded(1e-3 * np.linalg.norm(flat)))
+
+
+def _rounded(number: Any) -> float:
+    """Clues are stored, and further digits are far within their tolerance."""
+    return float(f"{number:.7g}")

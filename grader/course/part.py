@@ -10,6 +10,7 @@ TESTS = "tests"
 PUBLIC_CHECKS = "tests/public"
 HIDDEN_CHECKS = "tests/hidden"
 BANK = "tests/bank"
+SIGNATURES = "tests/bank/signatures"  # written by the grader, from the bank
 CACHE = "build/cache"  # what has been worked out before, and can be worked out again
 # A handout has no solutions and no bank. It keeps what a student may know of them in this folder.
 HANDOUT_DATA = ".course"

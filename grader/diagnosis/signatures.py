@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from grader.checks.mismatch import Clue
 from grader.course.config import Course
-from grader.course.part import CACHE, HANDOUT_DATA
+from grader.course.part import HANDOUT_DATA, SIGNATURES
 from grader.files import write_atomically
 
 RELEASED_FILE = f"{HANDOUT_DATA}/mistakes.json"
@@ -35,18 +35,18 @@ def read_released(course: Course, todo: str) -> list[Signature]:
     return _BY_KEY.validate_json((course.root / RELEASED_FILE).read_bytes()).get(todo, [])
 
 
-def read_cached(course: Course, todo: str, fingerprint: str) -> list[Signature] | None:
+def read_current(course: Course, todo: str, fingerprint: str) -> list[Signature] | None:
     """None unless they were stored under this fingerprint of the TODO's part."""
     try:
-        return _BY_KEY.validate_json(_cache_path(course, todo).read_bytes()).get(fingerprint)
+        return _BY_KEY.validate_json(_path(course, todo).read_bytes()).get(fingerprint)
     except (OSError, ValidationError):
         return None
 
 
-def write_cached(course: Course, todo: str, fingerprint: str, signatures: list[Signature]) -> None:
+def write(course: Course, todo: str, fingerprint: str, signatures: list[Signature]) -> None:
     with suppress(OSError):  # a course that cannot be written to only takes longer
-        write_atomically(_cache_path(course, todo), _BY_KEY.dump_json({fingerprint: signatures}))
+        write_atomically(_path(course, todo), _BY_KEY.dump_json({fingerprint: signatures}) + b"\n")
 
 
-def _cache_path(course: Course, todo: str) -> Path:
-    return course.root / CACHE / "mistakes" / f"{todo}.json"
+def _path(course: Course, todo: str) -> Path:
+    return course.root / SIGNATURES / f"{todo}.json"

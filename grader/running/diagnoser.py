@@ -9,7 +9,7 @@ from grader.diagnosis.general import GENERAL_MISTAKES
 from grader.diagnosis.rules import Diagnosis, diagnose
 from grader.diagnosis.signatures import Signature
 from grader.running.evidence import evidence_of, public_clues
-from grader.running.fingerprint import part_fingerprint
+from grader.running.fingerprint import signature_fingerprint
 from grader.running.items import TodoRun
 from grader.running.workers import Worker
 
@@ -30,7 +30,7 @@ class Diagnoser:
         if todo.id not in self.known:
             if self.course.is_handout:
                 self.known[todo.id] = stored.read_released(self.course, todo.id)
-            elif (found := stored.read_cached(self.course, todo.id, self._key(todo))) is not None:
+            elif (found := stored.read_current(self.course, todo.id, self._key(todo))) is not None:
                 self.known[todo.id] = found
             else:
                 self.remember(todo, self._run_mistakes(todo, worker))
@@ -43,13 +43,12 @@ class Diagnoser:
             for answer, run in runs
             if _has_own_advice(answer)
         ]
-        stored.write_cached(self.course, todo.id, self._key(todo), self.known[todo.id])
+        if stored.read_current(self.course, todo.id, self._key(todo)) is None:
+            stored.write(self.course, todo.id, self._key(todo), self.known[todo.id])
 
     def _key(self, todo: Todo) -> str:
         if todo.part not in self.fingerprints:
-            self.fingerprints[todo.part] = part_fingerprint(
-                self.course, todo.part, public_only=True
-            )
+            self.fingerprints[todo.part] = signature_fingerprint(self.course, todo.part)
         return self.fingerprints[todo.part]
 
     def _run_mistakes(self, todo: Todo, worker: Worker) -> list[tuple[KnownAnswer, TodoRun]]:

@@ -1,4 +1,4 @@
-"""Hashes of all that a verdict depends on, by which stored results are known to be current."""
+"""Hashes of all that a stored result depends on, by which it is known to be current."""
 
 import hashlib
 import os
@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from grader.course.config import Course
-from grader.course.part import BANK, HIDDEN_CHECKS, PUBLIC_CHECKS, SOLUTIONS, TESTS
+from grader.course.config import Course, Todo
+from grader.course.part import BANK, HIDDEN_CHECKS, PUBLIC_CHECKS, SIGNATURES, SOLUTIONS, TESTS
 from grader.running.launcher import library_folders
 
 ENGINE = Path(__file__).parents[1]
@@ -19,7 +19,9 @@ _OUTSIDE_VERDICTS = {"_course", "authoring", "classroom", "cli", "reports", "stu
 
 
 def course_fingerprint(course: Course) -> str:
-    return _hash(course.model_dump_json(exclude={"root"}), _course_files(course), course.root)
+    """For a student's result."""
+    settings = f"{course.model_dump_json(exclude={'root'})} {_machine_fingerprint()}"
+    return _hash(settings, _course_files(course), course.root)
 
 
 def course_stamp(course: Course) -> list[tuple[Path, int, int, int]]:
@@ -32,72 +34,84 @@ def course_stamp(course: Course) -> list[tuple[Path, int, int, int]]:
     return stamps
 
 
-def part_fingerprint(course: Course, name: str, *, public_only: bool = False) -> str:
-    """Leaves out the files of other parts, unless this part needs or imports them."""
+def part_fingerprint(course: Course, part: str) -> str:
+    """For the proof that a part is sound, which also runs the items that use its TODOs."""
     whole = course.whole
-    todos = [todo for todo in whole.todos if todo.part == name]
-    ids = {todo.id for todo in todos}
-    related = [whole.todo(need) for todo in todos for need in todo.needs]
-    related += [base for todo in todos for base in whole.bases(todo)]
-    if not public_only:
-        related += [todo for todo in whole.todos if ids & set(todo.needs)]
-    parts = {name, *(todo.part for todo in related)}
-    files = _course_files(whole)
-    if public_only:
-        files = [path for path in files if not path.is_relative_to(whole.root / HIDDEN_CHECKS)]
-    owners = {path: path.stem.removeprefix("test_") for path in files}
-    while True:
-        chosen = [p for p in files if owners[p] in parts or owners[p] not in whole.parts]
-        code = b"".join(path.read_bytes() for path in chosen if owners[path] in parts)
-        imports = b" ".join(re.findall(rb"(?m)^\s*(?:from|import) .*", code))
-        imported = {part for part in whole.parts if part.encode() in imports}
-        if imported <= parts:
-            break
-        parts |= imported
-    settings = [whole.limits, whole.libraries, [t for t in whole.todos if t.part in parts]]
-    return _hash(f"{settings} {None if public_only else course.seed}", chosen, whole.root)
+    own = [todo for todo in whole.todos if todo.part == part]
+    users = [todo for todo in whole.todos if any(used in own for used in _used_by(whole, todo))]
+    todos = [*own, *users]
+    todos += [used for todo in todos for used in _used_by(whole, todo)]
+    settings = f"{whole.limits} {course.seed} {todos} {_machine_fingerprint()}"
+    return _hash(settings, _files_of(whole, {todo.part for todo in todos}), whole.root)
+
+
+def signature_fingerprint(course: Course, part: str) -> str:
+    """For the clues that a part's mistakes leave. It is the same on every machine."""
+    whole = course.whole
+    bases = [base for todo in whole.todos if todo.part == part for base in whole.bases(todo)]
+    files = _files_of(whole, {part, *(base.part for base in bases)})
+    hidden = whole.root / HIDDEN_CHECKS
+    public = [
+        path for path in files if path.parent != whole.root and not path.is_relative_to(hidden)
+    ]
+    makers_of_clues = [*sorted((ENGINE / "checks").rglob("*.py")), ENGINE / "running/failures.py"]
+    return _hash(_hash("", makers_of_clues, ENGINE), public, whole.root)[:16]
+
+
+def _used_by(course: Course, todo: Todo) -> list[Todo]:
+    return [*map(course.todo, todo.needs), *course.bases(todo)]
+
+
+def _files_of(course: Course, parts: set[str]) -> list[Path]:
+    """The files of these parts, of the parts that they import, and those that belong to no part."""
+    part_of = {path: path.stem.removeprefix("test_") for path in _course_files(course)}
+    code = b"\n".join(path.read_bytes() for path, part in part_of.items() if part in parts)
+    imports = b" ".join(re.findall(rb"(?m)^ *(?:from|import) .*", code))
+    imported = {part for part in course.parts if part.encode() in imports}
+    if not imported <= parts:
+        return _files_of(course, parts | imported)
+    return [path for path, part in part_of.items() if part in parts or part not in course.parts]
 
 
 def _course_files(course: Course) -> list[Path]:
     """The lessons, the checks, the bank, the data, and whatever a check could import."""
     root = course.root
-    checks = [root / folder for folder in (PUBLIC_CHECKS, HIDDEN_CHECKS, BANK)]
-    files = [path for name in (SOLUTIONS, *course.data) for path in _files_in(root / name)]
-    for path in _files_in(root / TESTS):
-        is_other_test = path.name.startswith("test_") and not any(map(path.is_relative_to, checks))
-        if not is_other_test:
-            files.append(path)
-    return sorted({*files, *root.glob("*.py")})
+    files = [*root.glob("*.py")]
+    for name in SOLUTIONS, TESTS, *course.data:
+        files += _files_in(root / name, root)
+    return sorted(set(files), key=Path.as_posix)
 
 
-def _files_in(path: Path) -> Iterator[Path]:
+def _files_in(path: Path, root: Path) -> Iterator[Path]:
     if path.is_file():
         yield path
-    for folder, subfolders, names in os.walk(path):
-        # A folder with a course.toml is another course, such as the one for the engine's tests.
-        subfolders[:] = [
-            name
-            for name in subfolders
-            if not name.startswith((".", "__pycache__"))
-            and not os.path.exists(os.path.join(folder, name, "course.toml"))
-        ]
-        yield from (Path(folder, name) for name in names if not name.startswith("."))
+    for name in os.listdir(path) if path.is_dir() else ():
+        child = path / name
+        if not name.startswith((".", "__pycache__")) and not _is_apart(child, root):
+            yield from _files_in(child, root)
+
+
+def _is_apart(path: Path, root: Path) -> bool:
+    """The stored signatures are, and so is a folder of tests that are no checks."""
+    if path == root / SIGNATURES:
+        return True
+    is_known = path in (root / PUBLIC_CHECKS, root / HIDDEN_CHECKS, root / BANK)
+    return path.parent == root / TESTS and not is_known and any(path.glob("test_*.py"))
 
 
 def _hash(settings: str, files: Iterable[Path], root: Path) -> str:
-    state = hashlib.sha256(f"{settings} {_engine_fingerprint()}".encode())
+    state = hashlib.sha256(settings.encode())
     for path in files:
         state.update(f"\0{path.relative_to(root).as_posix()}\0".encode())
-        state.update(hashlib.sha256(path.read_bytes()).digest())
+        state.update(hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).digest())
     return state.hexdigest()
 
 
 @cache
-def _engine_fingerprint() -> str:
+def _machine_fingerprint() -> str:
     """Our own code, Python, and every installed library: an answer may import any of them."""
     installed = [path.name for f in library_folders() for path in Path(f).glob("*.dist-info")]
-    state = hashlib.sha256(f"{sys.version} {sorted(installed)}".encode())
-    for path in sorted(ENGINE.rglob("*.py")):
-        if path.relative_to(ENGINE).parts[0] not in _OUTSIDE_VERDICTS:
-            state.update(path.read_bytes())
-    return state.hexdigest()
+    code = [
+        p for p in ENGINE.rglob("*.py") if p.relative_to(ENGINE).parts[0] not in _OUTSIDE_VERDICTS
+    ]
+    return _hash(f"{sys.version} {sorted(installed)}", sorted(code), ENGINE)

@@ -217,10 +217,24 @@ def test_layer_gradients(student, rng):
         expect.close(actual, expected, name, axes)
 
 
+def is_far_off(layer, inputs, rng, step=1e-6):
+    """Nudge all the inputs at once, and compare the output's move with what backward predicts."""
+    nudges = [tensor(rng, *leaf.shape, dtype=torch.float64) for leaf in inputs]
+    y = layer(*inputs)
+    moved = layer(*(leaf + step * nudge for leaf, nudge in zip(inputs, nudges, strict=True)))
+    upstream = tensor(rng, *y.shape, dtype=torch.float64)
+    slopes = gradients(y, inputs, upstream)
+    predicted = sum((slope * nudge).sum() for slope, nudge in zip(slopes, nudges, strict=True))
+    return abs(((moved - y) * upstream).sum() / step - predicted) > 0.5
+
+
 @check("3.all", basic=True)
 def test_gradcheck(student, rng):
     """The layer passes torch.autograd.gradcheck."""
     inputs = [each.requires_grad_() for each in layer_inputs(rng, 3, 2, 4, torch.float64)]
     layer = student.LinearReLUFunction.apply
-    agrees = torch.autograd.gradcheck(layer, inputs, fast_mode=True, raise_exception=False)
+    # A gradcheck that fails goes on to nudge every element, so a plain failure is found first.
+    agrees = not is_far_off(layer, inputs, rng) and torch.autograd.gradcheck(
+        layer, inputs, fast_mode=True, raise_exception=False
+    )
     assert agrees, "Your backward pass disagrees with how the output moves when an input is nudged."
