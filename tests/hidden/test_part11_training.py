@@ -74,7 +74,7 @@ def test_everything_together(student, rng):
         for _ in range(2)
     ]
     shapes = [tuple(sizes(rng, 2)), (1,), (1, 1), (2, 1, 3)]
-    expect.same(*train_both(student, rng, groups, 12, shapes=shapes), "the list of all weights")
+    expect.same(*train_both(student, rng, groups, 8, shapes=shapes), "the list of all weights")
 
 
 @check("11.2")

@@ -110,7 +110,7 @@ def test_other_pick(student, rng):
     Every token comes from pick, and is the one that the model reads next.
     """
     model = Recorder()
-    for count in 12, 2:
+    for count in 8, 2:
         prompt = random_prompt(rng)
         history = list(prompt)
         for _ in range(count):

@@ -188,6 +188,6 @@ def random_prompt(rng):
 def expect_stop(student, prompt, script, limit, eos_id, length):
     model = Recorder()
     reply = student.generate(model, prompt, limit, scripted(script), eos_id=eos_id)
-    expect.equal(reply, script[:length], f"the result for eos_id = {eos_id}")
+    expect.equal(reply, script[:length])
     calls = len(model.fed)
     assert calls <= length + 1, f"For {length} new tokens, the model was called {calls} times."

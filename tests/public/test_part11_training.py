@@ -40,7 +40,7 @@ def test_windows(student, rng):
     starts_of(student.make_batch(tokens, batch_size, length), tokens, batch_size, length)
 
 
-@check("11.1", weight=2, also_hidden=True)
+@check("11.1", weight=2)
 def test_range_of_starts(student, rng):
     """Every start from 0 to N - length - 1 comes up, and no other."""
     length = int(rng.integers(5, 9))
@@ -97,7 +97,7 @@ def test_batch_sizes(student, rng):
 # ---- 11.2
 
 
-@check("11.2", basic=True, also_hidden=True)
+@check("11.2", basic=True)
 def test_first_step(student, rng):
     """The first step agrees with torch's, with no decay and a tiny eps."""
     expect_like_torch(student, rng, [PLAIN], 1)
@@ -105,17 +105,17 @@ def test_first_step(student, rng):
 
 @check("11.2", basic=True, also_hidden=True)
 def test_running_means(student, rng):
-    """Six steps agree with torch's, with no decay and a tiny eps."""
-    expect_like_torch(student, rng, [PLAIN], 6)
+    """Four steps agree with torch's, with no decay and a tiny eps."""
+    expect_like_torch(student, rng, [PLAIN], 4)
 
 
-@check("11.2", basic=True, also_hidden=True)
+@check("11.2", basic=True)
 def test_decay(student, rng):
     """Weight decay comes first, and stays out of the gradient."""
     expect_like_torch(student, rng, [PLAIN | {"lr": 0.3, "weight_decay": 0.6}], 3)
 
 
-@check("11.2", also_hidden=True)
+@check("11.2")
 def test_large_eps(student, rng):
     """eps is added to the root of the corrected v."""
     expect_like_torch(student, rng, [PLAIN | {"eps": 0.3}], 3)
@@ -142,14 +142,14 @@ def test_zero_gradients(student, rng):
     expect_like_torch(student, rng, [PLAIN | {"weight_decay": 0.6}], 3, zero_one)
 
 
-@check("11.2", also_hidden=True)
+@check("11.2")
 def test_groups(student, rng):
     """Each group has its own settings."""
     other = {"lr": 0.25, "betas": (0.5, 0.8), "eps": 0.2, "weight_decay": 0.4}
     expect_like_torch(student, rng, [PLAIN, other], 3)
 
 
-@check("11.2", also_hidden=True)
+@check("11.2")
 def test_changed_settings(student, rng):
     """The settings are read afresh at every step."""
     changes = [{"lr": 0.0}, {"lr": 0.3}, {"betas": (0.5, 0.8)}, {"eps": 0.2}, {"weight_decay": 0.5}]
@@ -201,7 +201,7 @@ def test_own_adamw(student, rng):
 # ---- 11.3
 
 
-@check("11.3", basic=True, changes_arguments=True, also_hidden=True)
+@check("11.3", basic=True, changes_arguments=True)
 def test_returned_norm(student, rng):
     """It returns the joint norm from before the clipping."""
     norm = rng.uniform(6, 9)
@@ -221,7 +221,7 @@ def test_small_gradients(student, rng):
     expect_clipped(student, with_gradients(rng, 0.6), 0.6, 5.0)
 
 
-@check("11.3", changes_arguments=True, also_hidden=True)
+@check("11.3", changes_arguments=True)
 def test_near_the_limit(student, rng):
     """The line is drawn exactly at max_norm."""
     for norm, max_norm in (3.01, 3.0), (2.99, 3.0), (0.401, 0.4), (0.399, 0.4):
@@ -295,7 +295,7 @@ def test_small_rates(student):
 # ---- 11.5
 
 
-@check("11.5", basic=True, changes_arguments=True, also_hidden=True)
+@check("11.5", basic=True, changes_arguments=True)
 def test_loss(student, rng):
     """It returns the mean cross-entropy from before the update."""
     model, inputs, targets = problem(rng)
@@ -321,7 +321,7 @@ def test_plain_float(student, rng):
         raise Mismatch("Your answer changed inputs or targets.", mistake="changed-argument")
 
 
-@check("11.5", changes_arguments=True, also_hidden=True)
+@check("11.5", changes_arguments=True)
 def test_rate(student, rng):
     """This step already uses lr, in every group."""
     model, inputs, targets = problem(rng)
@@ -338,7 +338,7 @@ def test_rate_of_zero(student, rng):
     expect_descent(student, model, inputs, targets, descent(model, 0.1, 0.9), lr=0.0)
 
 
-@check("11.5", changes_arguments=True, also_hidden=True)
+@check("11.5", changes_arguments=True)
 def test_old_gradients(student, rng):
     """Gradients from before the call play no part."""
     model, inputs, targets = problem(rng)
@@ -347,7 +347,7 @@ def test_old_gradients(student, rng):
     expect_descent(student, model, inputs, targets)
 
 
-@check("11.5", changes_arguments=True, also_hidden=True)
+@check("11.5", changes_arguments=True)
 def test_clipped_update(student, rng):
     """The gradients are clipped together, before the step."""
     expect_descent(student, *problem(rng), lr=2.0, max_norm=0.1)

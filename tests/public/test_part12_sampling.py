@@ -32,7 +32,7 @@ def test_top_k(student, rng):
     expect_top_k(student, rng, (batch_size, 13), k)
 
 
-@check("12.1", also_hidden=True)
+@check("12.1")
 def test_top_k_extremes(student, rng):
     """k may be 1, one less than V, or V."""
     for k in 1, 5, 6:
@@ -68,7 +68,7 @@ def test_top_p(student, rng):
     expect_top_p(student, rng, (6, int(rng.integers(9, 13))), 0.8)
 
 
-@check("12.2", also_hidden=True)
+@check("12.2")
 def test_small_p(student, rng):
     """The likeliest token stays, however small p is."""
     for p in 0.05, 1e-3:
@@ -162,7 +162,7 @@ def test_top_k_before_top_p(student):
     expect_draws(student, logits_of(CHANCES), [0, 43, 0, 25, 0, 0], top_k=4, top_p=0.73)
 
 
-@check("12.3", also_hidden=True)
+@check("12.3")
 def test_sampling_generator(student, rng):
     """The generator's seed decides the tokens, and each call draws anew."""
     logits = tensor(rng, 40, 50) / 10

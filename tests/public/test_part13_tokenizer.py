@@ -15,13 +15,8 @@ def pairs(text):
     return [tuple(cut(pair)) for pair in text.split(",")]
 
 
-def expect_merged(student, pieces, pair, wanted):
-    name = f"the result for the pair {pair} in {pieces}"
-    expect.equal(student.merge_pair(pieces, pair), wanted, name)
-
-
 def expect_joined(student, pieces, pair, wanted):
-    expect_merged(student, cut(pieces), tuple(cut(pair)), cut(wanted))
+    expect.equal(student.merge_pair(cut(pieces), tuple(cut(pair))), cut(wanted))
 
 
 @check("13.1", basic=True)
@@ -58,7 +53,7 @@ def test_whole_pieces(student):
 def test_any_bytes(student):
     """Pieces may hold spaces, and bytes that are no text."""
     pieces = [b" ", b"\xc3", b"\x00", b" ", b"|", b",", b"\xff"]
-    expect_merged(student, pieces, (b" ", b"\xc3"), [b" \xc3", *pieces[2:]])
+    expect.equal(student.merge_pair(pieces, (b" ", b"\xc3")), [b" \xc3", *pieces[2:]])
 
 
 @check("13.1")
@@ -78,8 +73,7 @@ def test_new_list(student):
 
 
 def expect_merges(student, word_counts, n_merges, wanted):
-    name = f"the result for {word_counts} and n_merges = {n_merges}"
-    expect.equal(student.train_bpe(word_counts, n_merges), wanted, name)
+    expect.equal(student.train_bpe(word_counts, n_merges), wanted)
 
 
 WORD_COUNTS = {
@@ -148,7 +142,7 @@ def expect_pieces(student, wanted, merges, order=None):
     """The word that these pieces spell is cut into them. `order` is that of the dict of ranks."""
     word = b"".join(wanted)
     ranks = {pair: merges.index(pair) for pair in order or merges}
-    expect.equal(student.bpe_encode(word, ranks), wanted, f"the result for {word}")
+    expect.equal(student.bpe_encode(word, ranks), wanted)
 
 
 @check("13.3", basic=True)

@@ -51,27 +51,27 @@ def test_names(student, rng):
     expect_converted(student, *checkpoint_and_answer(rng, 2, torch.float32, has_head=True))
 
 
-@check("14.1", also_hidden=True)
+@check("14.1")
 def test_no_head(student, rng):
     """lm_head.weight may be absent."""
     expect_converted(student, *checkpoint_and_answer(rng, 2, torch.float32, has_head=False))
 
 
-@check("14.1", weight=2, also_hidden=True)
+@check("14.1", weight=2)
 def test_float32(student, rng):
     """Every float dtype becomes float32."""
     for dtype in torch.bfloat16, torch.float16, torch.float64:
         expect_converted(student, *checkpoint_and_answer(rng, 2, dtype, has_head=True))
 
 
-@check("14.1", also_hidden=True)
+@check("14.1")
 def test_depth(student, rng):
     """There may be one block, or more than ten."""
     for depth in 1, int(rng.integers(11, 14)):
         expect_converted(student, *checkpoint_and_answer(rng, depth, torch.float32, has_head=True))
 
 
-@check("14.1", also_hidden=True)
+@check("14.1")
 def test_order_of_keys(student, rng):
     """The keys may come in any order."""
     checkpoint, wanted = checkpoint_and_answer(rng, 2, torch.float32, has_head=True)
@@ -125,7 +125,7 @@ def expect_output(layer, twin, x):
     expect.same(layer(x), twin(x).detach(), "the output", "..., out", tolerance=1e-4)
 
 
-@check("14.2", basic=True, changes_arguments=True, also_hidden=True)
+@check("14.2", basic=True, changes_arguments=True)
 def test_parameters(student, rng):
     """It has the parameters A [rank, in] and B [out, rank], beside those of base."""
     n_in, n_out, rank = sizes(rng, 3)

@@ -149,9 +149,10 @@ def expect_rates(student, steps, expected, *settings):
     errors = (np.array(rates) - expected) / max_lr
     for step, rate, wanted, error in zip(steps, rates, expected, errors, strict=True):
         if not abs(error) < 1e-6:
-            call = f"cosine_lr{(step, *settings)}"
-            message = f"{call} should be {wanted:.7g}, and you have {rate:.7g}."
-            raise Mismatch(message, Clue("rates", tuple(np.nan_to_num(errors).tolist()), 1e-5))
+            message = f"The rate at step {step} should be {wanted:.7g}, and you have {rate:.7g}."
+            clue = Clue("rates", tuple(np.nan_to_num(errors).tolist()), 1e-5)
+            student.cosine_lr(step, *settings)  # a report shows the latest call
+            raise Mismatch(message, clue)
 
 
 # ---- 11.5: plain gradient descent shows the rate and the size of the gradient, which Adam hides.
