@@ -40,7 +40,10 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 def detect(raw: bytes, code_pages: Sequence[str] = WINDOWS_CODE_PAGES) -> Decoded | None:
     """The text in these bytes and the encoding that it was saved in. None if they are not text."""
-    best = charset_normalizer.from_bytes(raw, cp_isolation=[*UNICODE, *code_pages]).best()
+    # One long sample. In short ones, a comment full of symbols makes good UTF-8 look garbled.
+    best = charset_normalizer.from_bytes(
+        raw, steps=1, chunk_size=2**14, cp_isolation=[*UNICODE, *code_pages]
+    ).best()
     return None if best is None else Decoded(str(best), best.encoding)
 
 
