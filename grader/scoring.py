@@ -93,21 +93,24 @@ def _describe_checks(item: Item) -> str:
     if _all_pass(basics):
         return (
             f"Every basic check passed, which earns {SHARE_FOR_BASICS:.0%} of the points. "
-            f"The other checks share the rest, and {_count_passed(details)} passed."
+            f"The other checks share the rest, and {_count_passed(details)}."
         )
     return (
-        f"Of the basic checks, {_count_passed(basics)} passed. Until all do, they share "
+        f"Of the basic checks, {_count_passed(basics)}. Until all do, they share "
         f"{SHARE_WHILE_WRONG:.0%} of the points and the other checks earn nothing."
     )
 
 
 def _count_passed(checks: Sequence[CheckResult]) -> str:
-    return f"{sum(check.status == 'passed' for check in checks)} of {len(checks)}"
+    text = f"{sum(check.status == 'passed' for check in checks)} of {len(checks)} passed"
+    if len({check.weight for check in checks}) > 1:
+        text += f", which is {_passed_share(checks):.0%} by their weights"
+    return text
 
 
 def _describe_adjustment(change: Adjustment) -> str:
     what = {
-        "drop": f'The check "{change.check}" was dropped.',
+        "drop": f'The check "{change.check.rstrip(".")}" was dropped.',
         "points": "The points for this TODO were changed.",
         "give": "Everyone was given the points.",
     }

@@ -262,6 +262,12 @@ def test_a_drop_must_name_one_check_and_leave_some(apply, text, cause):
         apply(DUE + text, checked("passed", "failed", "passed"))
 
 
+def test_the_steps_mention_weights_where_a_count_would_mislead():
+    ada = checked("passed", "failed", "passed")
+    ada.items[0].tests[1].weight = 3
+    assert "1 of 2 passed, which is 25% by" in scoring.item_steps(ada, ada.items[0])[0].text
+
+
 def test_checks_that_a_dropped_one_kept_from_running_are_flagged(apply):
     apply(DUE + drop("Check 1"), ada := checked("passed", "failed", "not_run"))
     assert "later checks never ran" in ada.flags[0]
