@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from grader.protocol import wire
 from grader.protocol.program import AnswerKey, Module, Program
+from grader.protocol.scene import Scene
 from grader.results import Fault, Isolation
 
 MAX_TEXT = 2000
@@ -138,6 +139,7 @@ class Raised(Record):
     code: Text = ""
     notes: Texts = ()  # such as the shapes of the names on that line
     absent_library: Text = ""  # what the answer needs and the grader does not have
+    scene: Scene | None = None
 
     @property
     def class_name(self) -> str:

@@ -15,6 +15,7 @@ def evidence_of(run: TodoRun) -> Evidence:
         basic_checks={outcome.check.name for outcome in public if outcome.check.basic},
         general_mistake=next((o.mistake for o in first_to_mend if o.mistake), None),
         raised=failed[0].raised if failed else None,
+        message=failed[0].message if failed else "",
         code=run.code,
     )
 

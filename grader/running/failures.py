@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from grader.checks.mismatch import Clue, Mismatch
-from grader.diagnosis.error_hints import hints_for
+from grader.diagnosis.slips import slip_in_error
 from grader.errors import GraderFault
 from grader.protocol.messages import Raised, short_text
 from grader.protocol.wire import CannotCombine
@@ -85,12 +85,20 @@ def _students_error(run: CheckRun, raised: Raised) -> Mismatch:
         lines = [f"Your code raised {raised.class_name}: {raised.text}".rstrip(": ")]
     if raised.code:
         lines.append(f"    {raised.code}")
-    lines += [*raised.notes, *hints_for(raised)]
-    # Sizes in the text vary with how a mistake is spelled; its words do not.
-    words = " ".join(re.findall("[A-Za-z]+", raised.text)[:12])
-    return Mismatch(
-        "\n".join(lines), Clue(f"raised {raised.class_name} {words}"), place=raised.place
-    )
+    lines += raised.notes
+    return Mismatch("\n".join(lines), _clue_of(raised), place=raised.place)
+
+
+def _clue_of(raised: Raised) -> Clue:
+    """Many mistakes raise an error with the same words.
+
+    So where a slip has advice to give, a mistake of the bank takes its place only if it shows the
+    same slip, with the same sizes.
+    """
+    words = re.findall("[A-Za-z]+", raised.text)[:12]
+    if slip := slip_in_error(raised):
+        words += [slip.name, *re.findall(r"\d+", raised.text)[:12]]
+    return Clue(" ".join(["raised", raised.class_name, *words]))
 
 
 def _unfinished(run: CheckRun, raised: Raised) -> Mismatch:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from grader.course.config import Course, Todo
-from grader.diagnosis.rules import Diagnosis
+from grader.diagnosis.rules import Diagnosis, endless_loop
 from grader.errors import BadInput
 from grader.results import Item
 from grader.running.check import Outcome
@@ -83,6 +83,8 @@ def build_item(course: Course, run: TodoRun, diagnose: Diagnose) -> Item:
         item.status, item.fault = run.fault.status, run.fault.kind
         item.message = f"Your code {run.fault.wording(course.limits)}"
         item.place = run.fault.place or item.place
+        if run.fault.kind in ("cpu_time", "output", "memory"):
+            item.mistake, item.advice = endless_loop(run.code)
     else:
         item.status = "failed"
         _explain(item, run, diagnose)

@@ -38,6 +38,8 @@ def with_stand_ins(
 def may_use_other_code(program: Program, todo: Todo) -> bool:
     """False only for functions that mention nothing else that the student's files define."""
     code = program.code_of(todo.answers)
+    if not program.modules:  # a notebook's live names, whose other code is not known
+        return True
     if not code.lstrip().startswith("def ") or any("." in name for name in todo.names):
         return True
     sources = [cell.source for module in program.modules.values() for cell in module.cells]

@@ -1,6 +1,7 @@
 """What to tell a student to do next, with commands in the form that they can type."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -67,12 +68,30 @@ def step_towards(item: Item) -> str:
 
 def next_steps(scope: Course, items: list[Item], *, hidden: bool = False) -> str:
     """The last lines of `grader check`. `hidden` says whether the hidden checks were run."""
+    lines = [
+        f"A check runs past breakpoints. To stop at yours: {command('debug', item.id)}"
+        for item in items
+        if has_breakpoint(item)
+    ]
+    return "\n".join([*lines, _next_step(scope, items, hidden)])
+
+
+def has_breakpoint(item: Item) -> bool:
+    is_called = re.search(r"(?m)^[^#\n]*\b(breakpoint|set_trace)\(", item.code)
+    return bool(is_called and item.tests)
+
+
+def _next_step(scope: Course, items: list[Item], hidden: bool) -> str:
     item = next_item(items)
     if item is None:
         return _after_passing(scope, items, hidden)
     if is_waiting(item):
         return f"{step_towards(item)}\nCheck it: {command('check', item.blocked_by[0])}"
-    return f"{step_towards(item)}\nStuck? {command('hint', item.id)}"
+    lines = [step_towards(item), f"Stuck? {command('hint', item.id)}"]
+    fails_in_public = any(test.status == "failed" and not test.hidden for test in item.tests)
+    if fails_in_public and not has_breakpoint(item):
+        lines.insert(1, f"Look inside: {command('debug', item.id)}")
+    return "\n".join(lines)
 
 
 def _after_passing(scope: Course, items: list[Item], hidden: bool) -> str:

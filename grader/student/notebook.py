@@ -22,8 +22,9 @@ from grader.reports.terminal import show_hints, show_item
 from grader.reports.words import DONE, is_waiting
 from grader.results import Item
 from grader.running.judge import with_judge
-from grader.running.local_worker import LocalWorker
-from grader.student.next_steps import step_towards
+from grader.student.debug import debug_live
+from grader.student.live_code import live_worker
+from grader.student.next_steps import has_breakpoint, step_towards
 from grader.student.time_limit import OutOfTime, time_limit
 from grader.worker.call_guards import default_settings
 
@@ -50,7 +51,7 @@ class Drills:
         todo = self.course.todo(str(todo_id)) if hidden else self._todo_or_say_why_not(todo_id)
         if todo is None:
             return None
-        worker = LocalWorker.of_live_names(self.namespace.__getitem__)
+        worker = live_worker(self.namespace, todo)
         with _running_student_code():
             [item] = with_judge(
                 self.course, lambda judge: judge.grade("", worker, hidden=hidden, todos=[todo])
@@ -65,6 +66,15 @@ class Drills:
         else:
             say(f"\nPoints out of {todo.points:g}, by the public checks alone:")
         return float(item.score)
+
+    def debug(self, todo_id: str) -> None:
+        """Run the first failing check, and stop at a `breakpoint()` or an error."""
+        if "NBGRADER_EXECUTION" not in os.environ and (todo := self._todo_or_say_why_not(todo_id)):
+            try:
+                with default_settings(seed=0):
+                    debug_live(self.course, todo, live_worker(self.namespace, todo))
+            except KeyboardInterrupt:
+                raise Interrupted from None
 
     def hint(self, todo_id: str) -> None:
         """Show one more hint each time: the idea, the approach, nearly the code."""
@@ -118,6 +128,8 @@ def _say_error(error: BadInput) -> None:
 
 
 def _say_next_step(item: Item) -> None:
+    if has_breakpoint(item):
+        say(f'A check runs past breakpoints. To stop at yours: drills.debug("{item.id}")')
     if item.status in DONE:
         return
     if is_waiting(item):
@@ -127,6 +139,8 @@ def _say_next_step(item: Item) -> None:
     else:
         step = step_towards(item.model_copy(update={"place": ""}))  # a cell has no file name
         say(f'{step}\nStuck? drills.hint("{item.id}")')
+        if item.tests and not has_breakpoint(item):
+            say(f'Look inside: drills.debug("{item.id}")')
 
 
 @contextmanager

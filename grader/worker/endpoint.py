@@ -2,8 +2,8 @@
 
 import inspect
 import sys
-from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 from warnings import WarningMessage
 
@@ -25,11 +25,15 @@ from grader.worker.names import References, StudentCode
 
 MAX_WARNINGS = 20
 
+AroundCall = Callable[[], AbstractContextManager[None]]
+
 
 class WorkerEndpoint(Endpoint):
-    def __init__(self, exchange: Exchange, code: StudentCode, start: CheckStart) -> None:
+    def __init__(
+        self, exchange: Exchange, code: StudentCode, start: CheckStart, around_call: AroundCall
+    ) -> None:
         super().__init__(exchange, References(code), start, is_judge=False)
-        self.call_seconds = start.call_seconds
+        self.call_seconds, self.around_call = start.call_seconds, around_call
         self.calls_running = 0
 
     def serve(self, request: Request) -> bytes:
@@ -42,7 +46,7 @@ class WorkerEndpoint(Endpoint):
         self.calls_running += 1
         with captured_output() as output, default_warnings() as warnings, callers_settings(request):
             try:
-                with limit:
+                with limit, self.around_call():
                     if request.action == "trace":
                         value, traced = _call_and_trace(target, args, kwargs)
                     else:

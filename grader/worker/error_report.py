@@ -1,13 +1,10 @@
 """Describe an exception of the student's code, at the deepest line of their own."""
 
 import linecache
-import re
-import traceback
-from types import CodeType, FrameType, ModuleType
+import warnings
+from contextlib import suppress
+from types import CodeType, ModuleType, TracebackType
 from typing import Any
-
-import numpy as np
-import torch
 
 from grader.protocol.exceptions import class_names
 from grader.protocol.messages import Raised, short_text
@@ -15,10 +12,11 @@ from grader.protocol.program import KIT_NAME, place
 from grader.results import Fault
 from grader.worker.absent_libraries import library_behind
 from grader.worker.call_guards import OutOfTime, OutputFlood
+from grader.worker.scene import FailingCode
 
 # In a module's namespace: for each name that a failed statement would have bound, where that was.
 LOST_NAMES = "__lost_names__"
-MAX_SHAPES = 6
+_SHAPE_ERRORS = (RuntimeError, ValueError, IndexError)
 _FAULTS: dict[type[BaseException], Fault] = {
     MemoryError: "memory",
     OutputFlood: "output",
@@ -36,17 +34,26 @@ def fault_of(error: BaseException) -> Fault | None:
 
 def describe(error: BaseException) -> Raised:
     found: dict[str, Any] = {"classes": class_names(type(error)), "text": short_text(error, 600)}
-    frames = [(f, n) for f, n in traceback.walk_tb(error.__traceback__) if KIT_NAME in f.f_globals]
-    if frames:
-        frame, line_number = frames[-1]
-        line = linecache.getline(frame.f_code.co_filename, line_number).strip()
+    if entries := students_entries(error):
+        code, line_number = entries[-1].tb_frame.f_code, entries[-1].tb_lineno
         found |= {
-            "place": short_text(place_in(frame.f_code, line_number)),
-            "function": short_text(frame.f_code.co_qualname),
-            "code": short_text(line, 200),
-            "notes": [short_text(note, 400) for note in _notes(error, frame, line)],
+            "place": short_text(place_in(code, line_number)),
+            "function": short_text(code.co_qualname),
+            "code": short_text(linecache.getline(code.co_filename, line_number).strip(), 200),
         }
+        if not fault_of(error):
+            found |= _details(error, entries[-1])
     return Raised(**found, absent_library=short_text(_absent_library(error), 200))
+
+
+def students_entries(error: BaseException) -> list[TracebackType]:
+    """The entries of the error's traceback that are in the student's own code, outermost first."""
+    entries, entry = [], error.__traceback__
+    while entry:
+        if KIT_NAME in entry.tb_frame.f_globals:
+            entries.append(entry)
+        entry = entry.tb_next
+    return entries
 
 
 def place_in(code: CodeType, line: int) -> str:
@@ -65,25 +72,18 @@ def _absent_library(error: BaseException) -> str:
     return ""
 
 
-def _notes(error: BaseException, frame: FrameType, line: str) -> list[str]:
-    if isinstance(error, NameError):
-        lost_at = frame.f_globals.get(LOST_NAMES, {}).get(error.name)
-        return [f"The statement that sets {error.name}, at {lost_at}, failed."] if lost_at else []
-    shapes = _shapes_on_line(frame, line) if isinstance(error, _SHAPE_ERRORS) else []
-    return [f"Shapes on that line: {', '.join(shapes)}."] if shapes else []
-
-
-_SHAPE_ERRORS = (RuntimeError, ValueError, IndexError)
-
-
-def _shapes_on_line(frame: FrameType, line: str) -> list[str]:
-    shapes = []
-    for name in dict.fromkeys(re.findall(r"(?<![\w.])[A-Za-z_][\w.]*", line)):
-        first, *attributes = name.split(".")
-        value, shown = frame.f_locals.get(first), first
-        while attributes and isinstance(value, torch.nn.Module):  # as in self.weight
-            shown += f".{attributes[0]}"
-            value = getattr(value, attributes.pop(0), None)
-        if isinstance(value, torch.Tensor | np.ndarray):
-            shapes.append(f"{shown} is {tuple(value.shape)}")
-    return list(dict.fromkeys(shapes))[:MAX_SHAPES]
+def _details(error: BaseException, entry: TracebackType) -> dict[str, Any]:
+    """The fields `notes` and `scene`, as far as they can be had."""
+    lost_names = entry.tb_frame.f_globals.get(LOST_NAMES, {})
+    if isinstance(error, NameError) and error.name in lost_names:
+        note = f"The statement that sets {error.name}, at {lost_names[error.name]}, failed."
+        return {"notes": [short_text(note, 400)]}
+    details: dict[str, Any] = {}
+    # Without its source, or with a vast one, the error is still reported.
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        failing = FailingCode(entry)
+        if not failing.is_deliberate:
+            if isinstance(error, _SHAPE_ERRORS) and (shapes := failing.shapes()):
+                details["notes"] = [short_text(f"Shapes on that line: {', '.join(shapes)}.", 400)]
+            details["scene"] = failing.scene(error)
+    return details

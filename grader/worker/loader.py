@@ -16,6 +16,7 @@ from grader.protocol.messages import LimitBroken, LoadWarning, Message, Running,
 from grader.protocol.program import KIT_NAME, AnswerKey, Cell, Module, Program, place
 from grader.worker import absent_libraries
 from grader.worker.absent_libraries import AbsentLibrary
+from grader.worker.breakpoints import breakpoints_ignored
 from grader.worker.call_guards import captured_output, default_settings
 from grader.worker.error_report import LOST_NAMES, describe, fault_of
 from grader.worker.locate import parse
@@ -87,7 +88,7 @@ class Loader:
         source = self.program.modules[path]
         module = self.loaded[path] = self._new_module(path, source)
         outer = self.running, self.label
-        with captured_output(), default_settings(seed=0):
+        with captured_output(), default_settings(seed=0), breakpoints_ignored():
             self._run_module(path, source, vars(module))
         self._announce(outer[0])
         self.label = outer[1]

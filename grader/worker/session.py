@@ -5,7 +5,8 @@ from grader.protocol.endpoint import Exchange
 from grader.protocol.messages import Locate, Location, Request
 from grader.protocol.wire import WireError
 from grader.worker.absent_libraries import AbsentLibrary
-from grader.worker.endpoint import WorkerEndpoint
+from grader.worker.breakpoints import breakpoints_ignored
+from grader.worker.endpoint import AroundCall, WorkerEndpoint
 from grader.worker.locate import locate
 from grader.worker.names import StudentCode, find_answer
 
@@ -15,6 +16,7 @@ class Session:
         """`exchange` reaches the judge, for student code that calls a function of a check."""
         self.code, self.exchange = code, exchange
         self.endpoint: WorkerEndpoint | None = None
+        self.around_call: AroundCall = breakpoints_ignored  # `grader debug` has its own
 
     def answer(self, raw: bytes) -> bytes:
         message = messages.read(raw)
@@ -23,7 +25,9 @@ class Session:
         if isinstance(message, Request) and message.check_start:
             if self.endpoint:
                 self.endpoint.shared.close()
-            self.endpoint = WorkerEndpoint(self.exchange, self.code, message.check_start)
+            self.endpoint = WorkerEndpoint(
+                self.exchange, self.code, message.check_start, self.around_call
+            )
         if not isinstance(message, Request) or self.endpoint is None:
             raise WireError("a message out of its order")
         return self.endpoint.serve(message)

@@ -617,3 +617,14 @@ def linear_backward(grad_z, x, weight):
     with torch.enable_grad():
         (F.linear(*leaves) * grad_z).sum().backward()
     return [each.grad for each in leaves]
+
+
+# %% 3.1 mistake saved-in-a-list from plain
+# The tensors saved as one list. `save_for_backward` takes each as an argument of its own.
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward([x, weight, z > 0])
+
+
+# %% 3.1 mistake saved-in-a-list from plain
+# - ctx.save_for_backward(x, weight, z > 0)
+# + ctx.save_for_backward((x, weight, z > 0))

@@ -1126,3 +1126,28 @@ def gelu_approximate(z):
 # %% 4.4 mistake slope-zero-ignored
 def leaky_relu(z, slope=0.01):
     return np.where(z > 0, z, (slope or 0.01) * z)
+
+
+# %% 4.5 mistake pi-rounded
+# A value of pi with too few digits. NumPy has it in full precision.
+def gelu_approximate(z):
+    u = np.sqrt(2 / 3.14) * (z + 0.044715 * z**3)
+    return 0.5 * z * (1 + np.tanh(u))
+
+
+# %% 4.5 mistake pi-rounded
+def gelu_approximate(z):
+    u = np.sqrt(2 / 3.1416) * (z + 0.044715 * z**3)
+    return 0.5 * z * (1 + np.tanh(u))
+
+
+# %% 4.5 mistake pi-rounded
+def gelu_approximate(z):
+    u = np.sqrt(2 / 3.142) * (z + 0.044715 * z**3)
+    return 0.5 * z * (1 + np.tanh(u))
+
+
+# %% 4.5 mistake tanh-of-z
+# A tanh of z itself. The gate takes the tanh of the whole scaled bracket, with its cubic term.
+def gelu_approximate(z):
+    return 0.5 * z * (1 + np.tanh(z))

@@ -898,3 +898,12 @@ def forward_batch_first(X, parameters, activations):
 # - parameters[f"b{l}"] = np.zeros((n_out, 1))
 # + parameters["W{l}"] = rng.normal(0, std, (n_out, n_in))
 # + parameters["b{l}"] = np.zeros((n_out, 1))
+
+
+# %% 5.1 mistake layer-for-the-input from plain
+# One layer too many, with the number 0. The input is not a layer, so there is one layer fewer than
+# there are widths.
+# - for l in range(1, len(layer_dims)):
+# -     n_in, n_out = layer_dims[l - 1 : l + 1]
+# + for l in range(len(layer_dims)):
+# +     n_in, n_out = layer_dims[l - 1], layer_dims[l]

@@ -1025,3 +1025,33 @@ def sgd_step(parameters, gradients, learning_rate):
 # A key such as "dW1". Here gradients has exactly the same keys as parameters.
 def sgd_step(parameters, gradients, learning_rate):
     return {key: parameters[key] - learning_rate * gradients["d" + key] for key in parameters}
+
+
+# %% 6.3 mistake missing-brackets
+# A denominator without its brackets. Python works from left to right, so after a `/` it divides by
+# the first factor alone, and multiplies by the next.
+def binary_cross_entropy(y_pred, y):
+    p = np.clip(y_pred, 1e-12, 1 - 1e-12)
+    loss = -np.mean(y * np.log(p) + (1 - y) * np.log(1 - p))
+    return loss, (p - y) / p * (1 - p) / p.size
+
+
+# %% 6.3 mistake mean-over-one-axis
+def binary_cross_entropy(y_pred, y):
+    p = np.clip(y_pred, 1e-12, 1 - 1e-12)
+    loss = -np.mean(y * np.log(p) + (1 - y) * np.log(1 - p))
+    return loss, (p - y) / (p * (1 - p)) / y.shape[1]
+
+
+# %% 6.3 mistake mean-over-one-axis
+def binary_cross_entropy(y_pred, y):
+    p = np.clip(y_pred, 1e-12, 1 - 1e-12)
+    loss = -np.sum(y * np.log(p) + (1 - y) * np.log(1 - p)) / len(y)
+    return loss, (p - y) / (p * (1 - p)) / len(y)
+
+
+# %% 6.3 mistake mean-over-one-axis
+def binary_cross_entropy(y_pred, y):
+    p = np.clip(y_pred, 1e-12, 1 - 1e-12)
+    loss = -np.sum(y * np.log(p) + (1 - y) * np.log(1 - p)) / len(y)
+    return loss, (p - y) / (p * (1 - p)) / y.size

@@ -1,0 +1,44 @@
+"""Slips: what beginners do in any function, recognised with no help from the course.
+
+Each module has a table of rules by name. A rule gives advice only if it has proof, and the advice
+states no more than was seen. It starts with a noun phrase, as it follows "Looks like:".
+"""
+
+import re
+from typing import NamedTuple
+
+from grader.diagnosis.slips import arrays, in_result, in_source, names, values
+from grader.diagnosis.slips.failure import Failure
+from grader.protocol.messages import Raised
+
+# The first rule that gives advice decides.
+ERROR_RULES = names.RULES | values.RULES | arrays.RULES
+
+
+class Slip(NamedTuple):
+    name: str
+    advice: str
+
+
+def slip_in_error(raised: Raised | None) -> Slip | None:
+    failure = Failure.of(raised)
+    if failure is None:
+        return None
+    for name, rule in ERROR_RULES.items():
+        if advice := rule(failure):
+            return Slip(name, advice)
+    return None
+
+
+def slip_in_result(message: str) -> Slip | None:
+    for name, (pattern, advice) in in_result.RULES.items():
+        if re.search(pattern, message):
+            return Slip(name, advice)
+    return None
+
+
+def slip_in_source(code: str) -> Slip | None:
+    for name, rule in in_source.RULES.items():
+        if advice := in_source.first_advice(rule, code):
+            return Slip(name, advice)
+    return None

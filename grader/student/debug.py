@@ -1,0 +1,106 @@
+"""Run a TODO's first failing public check in this process, where a debugger can stop it."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from grader.course.config import Course, Todo
+from grader.protocol.program import Cell, Program
+from grader.reports.console import say
+from grader.running.check import Outcome
+from grader.running.check_run import ABSENT
+from grader.running.items import TodoRun
+from grader.running.judge import Judge, with_judge
+from grader.running.local_worker import LocalWorker
+from grader.running.submission_run import SubmissionRun
+from grader.student.debugger import Debugger, Quit, students_traceback
+from grader.worker.loader import Loader
+
+NO_LIMIT_SECONDS = 10**6
+# Marks a file's name as no real one, so that an editor's breakpoints in it are not hit.
+_UNREAL = "<{}>"
+_UNREAL_PLACE = re.compile(r"^<(.*)>")
+
+
+def debug_program(course: Course, todo: Todo, program: Program, tree: Path) -> bool:
+    """Whether the TODO's public checks pass. `program` is what was read from `tree`."""
+
+    def real_path(label: str) -> str:
+        paths = [Path(label), tree.resolve().parent / label]
+        return next((str(path.resolve()) for path in paths if path.is_file()), label)
+
+    def work(judge: Judge) -> bool:
+        # A student's own trial calls and plots, outside their functions, are left out.
+        with Loader(_relabelled(program, _UNREAL.format), only_needed=True) as loader:
+            run = judge.run_checks(LocalWorker(loader, program), [todo], hidden=False)[todo.id]
+        with Loader(_relabelled(program, real_path), only_needed=True) as loader:
+            _debug(judge, run, LocalWorker(loader, program))
+        return run.passed
+
+    return with_judge(course, work)
+
+
+def debug_live(course: Course, todo: Todo, worker: LocalWorker) -> None:
+    """The same for a notebook, whose `worker` has the functions as they are now."""
+
+    def work(judge: Judge) -> None:
+        _debug(judge, judge.run_checks(worker, [todo], hidden=False)[todo.id], worker)
+
+    with_judge(course, work)
+
+
+def _debug(judge: Judge, run: TodoRun, worker: LocalWorker) -> None:
+    """Say how `run` has failed, and run that check again with breakpoints and no limits."""
+    outcomes = [outcome for outcome in run.outcomes if outcome.clue != ABSENT]
+    if not outcomes:
+        reason = run.found.message or f"TODO {run.todo.id} is not started."
+        say(f"There is no check to run yet. {reason} {_real(run.found.place)}".rstrip())
+        return
+    first = next((outcome for outcome in outcomes if not outcome.passed), outcomes[0])
+    _say_how_it_fails(run, first)
+    no_limit = dict.fromkeys(["call_seconds", "todo_seconds"], NO_LIMIT_SECONDS)
+    limits = judge.course.limits.model_copy(update=no_limit)
+    submission = SubmissionRun(judge.course.model_copy(update={"limits": limits}), worker)
+    debugger = Debugger(first.raised)
+    worker.session.around_call = debugger.around_call
+    with suppress(Quit):
+        judge.suite.run(submission, first.check)
+    if debugger.in_editor and debugger.error:
+        raise debugger.error.with_traceback(students_traceback(debugger.error))
+    if not debugger.has_stopped:
+        _say_how_to_stop(run, debugger.in_editor)
+
+
+def _say_how_it_fails(run: TodoRun, first: Outcome) -> None:
+    heading = f"{run.todo.id} {run.todo.title}"
+    if first.passed:
+        say(f"{heading}: no public check finds a mistake, so this runs the first.", "green")
+    else:
+        say(f"✗ {heading}   {_real(first.place or run.found.place)}", "red")
+    say(f"Check: {first.check.title}", indent=2)
+    if first.message:
+        say(first.message, indent=2)
+    if run.fault and run.fault.status == "timeout":
+        say("\nIt now runs with no limit. Interrupt it (Ctrl-C) to see where it is.", "bold")
+
+
+def _say_how_to_stop(run: TodoRun, in_editor: bool) -> None:
+    how = "set a breakpoint" if in_editor else "put the line `breakpoint()`"
+    where = " or ".join(run.todo.names) or "one of your functions"
+    if run.todo.names and run.found.place:
+        where += f" ({_real(run.found.place)})"
+    say(f"\nTo look at your values, {how} in {where}, and run this again.", "bold")
+
+
+def _relabelled(program: Program, new_label: Callable[[str], str]) -> Program:
+    modules = {}
+    for path, module in program.modules.items():
+        cells = tuple(Cell(new_label(cell.label), cell.source) for cell in module.cells)
+        modules[path] = replace(module, cells=cells)
+    return replace(program, modules=modules)
+
+
+def _real(place: str) -> str:
+    return _UNREAL_PLACE.sub(r"\1", place)
