@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from grader.classroom import adjustments, marks
 from grader.classroom.adjustments import Amount, Drop, Give, Points, Text
@@ -33,6 +33,14 @@ def _moment(value: Any) -> datetime:
         raise ValueError("write a date and time like 2026-10-03 23:59:00") from None
 
 
+def _zone(name: Any) -> ZoneInfo:
+    try:
+        return ZoneInfo(str(name))
+    except (KeyError, ValueError, OSError):  # OSError: half a name, such as "Europe", is a folder
+        raise ValueError('give a whole name, like "Europe/Oslo"') from None
+
+
+Zone = Annotated[ZoneInfo, BeforeValidator(_zone)]
 Moment = Annotated[datetime, BeforeValidator(_moment)]
 Percent = Annotated[Amount, Field(le=100)]
 
@@ -51,8 +59,10 @@ class ManualScore(Settings):
 
 
 class Policy(Settings):
+    model_config = ConfigDict(arbitrary_types_allowed=True)  # pydantic 2.7 does not know ZoneInfo
+
     assignment: str | None = None
-    time_zone: ZoneInfo | None = None
+    time_zone: Zone | None = None
     due: Moment | None = None
     late: Late = Late()
     extensions: dict[str, Moment] = {}
@@ -227,5 +237,3 @@ def read_policy(path: Path) -> Policy:
         return Policy.model_validate(read_toml(path))
     except ValidationError as error:
         raise BadInput.from_validation(path, error) from None
-    except OSError:  # zoneinfo took half a name, such as "Europe", for a file
-        raise BadInput(f'{path}: time_zone: give a whole name, like "Europe/Oslo"') from None
