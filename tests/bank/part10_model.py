@@ -49,7 +49,7 @@ def forward(self, x):
 
 
 # %% 10.1 mistake has-a-bias from reference
-# There is a bias too. Unlike layer norm, RMSNorm has only a weight.
+# There is a second vector, such as a bias. Unlike layer norm, RMSNorm has only a weight.
 # - self.eps = eps
 # + self.eps = eps
 # + self.bias = nn.Parameter(torch.zeros(dim))
@@ -165,8 +165,7 @@ def forward(self, x):
 
 
 # %% 10.1 mistake no-keepdim from reference
-# The mean square has lost its axis, and no longer lines up with the vectors. Keep that axis, with
-# size 1.
+# Two tensors do not line up. The mean square must keep its axis, with size 1; weight fits as it is.
 # - mean_square = wide.square().mean(dim=-1, keepdim=True)
 # + mean_square = wide.square().mean(dim=-1)
 
@@ -211,6 +210,36 @@ def forward(self, x):
 # have to flow through it.
 # - mean_square = wide.square().mean(dim=-1, keepdim=True)
 # + mean_square = wide.detach().square().mean(dim=-1, keepdim=True)
+
+
+# %% 10.1 mistake one-plus-weight from reference
+# The result is multiplied by 1 + weight, as in Gemma. Here it is the weight itself.
+# - y = (wide / torch.sqrt(mean_square + self.eps)).to(x.dtype) * self.weight
+# + y = (wide / torch.sqrt(mean_square + self.eps)).to(x.dtype) * (1 + self.weight)
+
+
+# %% 10.1 mistake weight-added from reference
+# The weight is added. It multiplies.
+# - y = (wide / torch.sqrt(mean_square + self.eps)).to(x.dtype) * self.weight
+# + y = (wide / torch.sqrt(mean_square + self.eps)).to(x.dtype) + self.weight
+
+
+# %% 10.1 mistake divided-by-length from reference
+# x is divided by its length. The root mean square is smaller, by the root of dim, and has eps under
+# its root.
+# - y = (wide / torch.sqrt(mean_square + self.eps)).to(x.dtype) * self.weight
+# + y = F.normalize(wide, dim=-1).to(x.dtype) * self.weight
+
+
+# %% 10.1 mistake divided-by-length from reference
+# - y = (wide / torch.sqrt(mean_square + self.eps)).to(x.dtype) * self.weight
+# + y = (wide / (wide.norm(dim=-1, keepdim=True) + self.eps)).to(x.dtype) * self.weight
+
+
+# %% 10.1 mistake eps-as-floor from reference
+# eps is used as a lower limit. It is added to the mean square, whatever its size.
+# - y = (wide / torch.sqrt(mean_square + self.eps)).to(x.dtype) * self.weight
+# + y = (wide / mean_square.clamp(min=self.eps).sqrt()).to(x.dtype) * self.weight
 
 
 # %% 10.1 mistake broken-rule in RMSNorm
@@ -371,6 +400,35 @@ def forward(self, x):
 # x is added to the result. That is the block's job, in 10.4.
 # - return y
 # + return x + y
+
+
+# %% 10.2 mistake has-biases from reference
+# - self.gate_proj = nn.Linear(dim, hidden_dim, bias=False)
+# + self.gate_proj = nn.Linear(dim, hidden_dim)
+
+
+# %% 10.2 mistake layers-not-stored
+# The module has no layers of its own. Make them once, in `__init__`, and store each on self.
+class SwiGLU(nn.Module):
+    def __init__(self, dim, hidden_dim):
+        super().__init__()
+        self.layers = [nn.Linear(dim, hidden_dim, bias=False) for _ in range(2)]
+        self.layers.append(nn.Linear(hidden_dim, dim, bias=False))
+
+    def forward(self, x):
+        gate, up, down = self.layers
+        return down(F.silu(gate(x)) * up(x))
+
+
+# %% 10.2 mistake silu-at-the-end from reference
+# SiLU is applied to the result. It belongs to the gate alone.
+# - y = self.down_proj(F.silu(self.gate_proj(x)) * self.up_proj(x))
+# + y = F.silu(self.down_proj(self.gate_proj(x) * self.up_proj(x)))
+
+
+# %% 10.2 mistake other-activation from reference
+# - y = self.down_proj(F.silu(self.gate_proj(x)) * self.up_proj(x))
+# + y = self.down_proj(F.gelu(self.gate_proj(x), approximate="tanh") * self.up_proj(x))
 
 
 # %% 10.3 right torch-attention in SelfAttention
@@ -534,7 +592,8 @@ def forward(self, x, cache=None):
 
 
 # %% 10.3 mistake joined-on-wrong-axis from reference
-# The cache is joined along an axis other than the tokens. In [B, G, T, D], they are axis 2.
+# The cached and the new tensors cannot be joined. Both are [B, n_kv_heads, T, D], so join along
+# axis 2, before the heads are repeated.
 # - k = torch.cat([cache[0], k], dim=2)
 # + k = torch.cat([cache[0], k], dim=1)
 
@@ -579,8 +638,8 @@ def forward(self, x, cache=None):
 
 
 # %% 10.3 mistake heads-not-repeated from reference
-# The queries have more heads than the keys or values that they meet. Repeat both, n_heads //
-# n_kv_heads times.
+# Two tensors stop lining up once heads are shared. The keys and values have n_kv_heads heads of D
+# channels, and both need repeating, n_heads // n_kv_heads times.
 # - heads = attention(q, repeat_kv(k, n_rep), repeat_kv(v, n_rep), mask)
 # + heads = attention(q, k, v, mask)
 
@@ -606,7 +665,8 @@ def forward(self, x, cache=None):
 
 
 # %% 10.3 mistake mask-without-cache from reference
-# The mask covers only the new keys. It needs a column for every key, cached ones included.
+# Two tensors stop lining up once there is a cache. The mask needs a row for each new token and a
+# column for every key, cached ones included; the angles are for the new tokens alone.
 # - mask = causal_mask(n_new, n_cached + n_new)
 # + mask = causal_mask(n_new, n_new)
 
@@ -631,6 +691,83 @@ def forward(self, x, cache=None):
 # chunks has to give the same gradients as a whole one.
 # - return y, (k, v)
 # + return y, (k.detach(), v.detach())
+
+
+# %% 10.3 mistake angles-for-whole-width from reference
+# Two tensors do not line up, even with no cache and no shared heads. Compare your shapes with the
+# lesson's table. RoPE works within a head, so its angles are made for D channels and not for dim.
+# - angles = rope_angles(positions, q.shape[-1], config.rope_theta)
+# + angles = rope_angles(positions, config.dim, config.rope_theta)
+
+
+# %% 10.3 mistake turned-before-split from reference
+# RoPE is applied to the whole width, before the heads are split. It works within each head.
+# - angles = rope_angles(positions, q.shape[-1], config.rope_theta)
+# - q, k = apply_rope(q, angles), apply_rope(k, angles)
+# + q, k = merge_heads(q), merge_heads(k)
+# + q, k = (apply_rope(t, rope_angles(positions, t.shape[-1], config.rope_theta)) for t in (q, k))
+# + q, k = split_heads(q, config.n_heads), split_heads(k, config.n_kv_heads)
+
+
+# %% 10.3 mistake positions-off-by-one from reference
+# On a cache, the new positions are off by one. After n cached tokens, which stand at 0 to n - 1,
+# the next is at n.
+# - positions = torch.arange(n_cached, n_cached + n_new)
+# + positions = torch.arange(n_new) + max(n_cached - 1, 0)
+
+
+# %% 10.3 mistake positions-off-by-one from reference
+# - positions = torch.arange(n_cached, n_cached + n_new)
+# + positions = torch.arange(n_new) + (n_cached + 1 if cache else 0)
+
+
+# %% 10.3 mistake one-position-for-all from reference
+# On a cache, all the new tokens get the same position. That is right for one, but each has its own.
+# - positions = torch.arange(n_cached, n_cached + n_new)
+# + positions = torch.full((n_new,), n_cached) if cache else torch.arange(n_new)
+
+
+# %% 10.3 mistake queries-restart from reference
+# On a cache, the keys' positions go on, but the queries' start at 0 again. A token's query and key
+# have the same position.
+# - q, k = apply_rope(q, angles), apply_rope(k, angles)
+# + q = apply_rope(q, rope_angles(torch.arange(n_new), q.shape[-1], config.rope_theta))
+# + k = apply_rope(k, angles)
+
+
+# %% 10.3 mistake keys-restart from reference
+# On a cache, the queries' positions go on, but the new keys' start at 0 again. A token's query and
+# key have the same position.
+# - q, k = apply_rope(q, angles), apply_rope(k, angles)
+# + k = apply_rope(k, rope_angles(torch.arange(n_new), q.shape[-1], config.rope_theta))
+# + q = apply_rope(q, angles)
+
+
+# %% 10.3 mistake keys-and-values-swapped from reference
+# The keys and the values have changed places in the call of attention.
+# - heads = attention(q, repeat_kv(k, n_rep), repeat_kv(v, n_rep), mask)
+# + heads = attention(q, repeat_kv(v, n_rep), repeat_kv(k, n_rep), mask)
+
+
+# %% 10.3 mistake cache-read-swapped from reference
+# The cached keys are joined to the new values, and the other way round. The cache is (k, v).
+# - if cache is not None:
+# + if cache is not None:
+# +     cache = cache[::-1]
+
+
+# %% 10.3 mistake position-remembered from reference
+# The module counts positions from call to call. Read them from the cache, so that it can start a
+# new text at any time.
+# - positions = torch.arange(n_cached, n_cached + n_new)
+# + first = getattr(self, "seen", n_cached)
+# + positions, self.seen = torch.arange(first, first + n_new), first + n_new
+
+
+# %% 10.3 mistake cache-not-returned from reference
+# Only one tensor is returned. The result is a pair: the output, and the cache.
+# - return y, (k, v)
+# + return y
 
 
 # %% 10.3 mistake cut-gradient from reference
@@ -812,6 +949,37 @@ def forward(self, x, cache=None):
 # + attended = new_cache = self.attn(self.attn_norm(x), cache)
 
 
+# %% 10.4 mistake mlp-first from reference
+# The MLP comes before attention. Attention is first.
+# - attended, new_cache = self.attn(self.attn_norm(x), cache)
+# - x = x + attended
+# - x = x + self.mlp(self.mlp_norm(x))
+# + x = x + self.mlp(self.mlp_norm(x))
+# + attended, new_cache = self.attn(self.attn_norm(x), cache)
+# + x = x + attended
+
+
+# %% 10.4 mistake residual-is-attention-alone from reference
+# The MLP's result is added to what attention gave, so the block's input is lost. Add it to the
+# whole stream.
+# - x = x + attended
+# - x = x + self.mlp(self.mlp_norm(x))
+# + x = attended + self.mlp(self.mlp_norm(x + attended))
+
+
+# %% 10.4 mistake input-added-twice from reference
+# The block's input is added in twice. After attention, the stream holds it already.
+# - x = x + attended
+# - x = x + self.mlp(self.mlp_norm(x))
+# + x = 2 * x + attended + self.mlp(self.mlp_norm(x + attended))
+
+
+# %% 10.4 mistake cache-not-returned from reference
+# Only one tensor is returned. The result is a pair: the stream, and the cache.
+# - return x, new_cache
+# + return x
+
+
 # %% 10.4 mistake changed-argument from reference
 # - x = x + attended
 # + x += attended
@@ -870,8 +1038,9 @@ def forward(self, ids, caches=None):
 
 
 # %% 10.5 mistake separate-output-layer from reference
-# There is a further weight, such as an output layer's. A copy of the table drifts away in training,
-# and even a shared one adds a key. Use the embedding's weight itself in forward.
+# There is a second matrix with a row for each token, such as an output layer's. A copy of the table
+# drifts away in training, and even a shared one adds a key. Use the embedding's weight itself in
+# forward.
 # - self.norm = RMSNorm(config.dim, eps=config.eps)
 # + self.norm = RMSNorm(config.dim, eps=config.eps)
 # + self.lm_head = nn.Linear(config.dim, config.vocab_size, bias=False)
@@ -898,8 +1067,8 @@ def forward(self, ids, caches=None):
 
 
 # %% 10.5 mistake std-one from reference
-# The embedding is left at torch's std of 1. As the output matrix, it would make the first logits
-# huge. Draw it again, as in TODO 2.1.
+# The embedding has a std of 1, torch's default. As the output matrix, it would make the first
+# logits huge. Draw it again, as in TODO 2.1, and pass the std by name.
 # - nn.init.normal_(self.embed.weight, std=0.02)
 # + pass
 
@@ -991,8 +1160,8 @@ def forward(self, ids, caches=None):
 
 
 # %% 10.5 mistake table-not-turned from reference
-# The table does not line up with the stream. It is [vocab_size, dim], so it has to be transposed
-# for the product.
+# Two matrices do not line up. The table is [vocab_size, dim], so it has to be transposed for its
+# product with the stream.
 # - logits = self.norm(x) @ self.embed.weight.T
 # + logits = self.norm(x) @ self.embed.weight
 
@@ -1083,6 +1252,60 @@ def forward(self, ids, caches=None):
 # Only one block's cache is returned. Collect one from each block, inside the loop.
 # - return logits, new_caches
 # + return logits, [cache]
+
+
+# %% 10.5 mistake no-final-norm from reference
+# - self.norm = RMSNorm(config.dim, eps=config.eps)
+# + self.norm = nn.Identity()
+
+
+# %% 10.5 mistake norm-with-bias from reference
+# There is an extra vector, such as the bias of a layer norm. The last norm is an RMSNorm, which has
+# only a weight.
+# - self.norm = RMSNorm(config.dim, eps=config.eps)
+# + self.norm = nn.LayerNorm(config.dim, eps=config.eps)
+
+
+# %% 10.5 mistake uniform-start from reference
+# The embedding is drawn evenly from a range that ends at 0.02. That number is its standard
+# deviation.
+# - nn.init.normal_(self.embed.weight, std=0.02)
+# + nn.init.uniform_(self.embed.weight, -0.02, 0.02)
+
+
+# %% 10.5 mistake std-one from reference
+# - nn.init.normal_(self.embed.weight, std=0.02)
+# + nn.init.normal_(self.embed.weight, 0.02)
+
+
+# %% 10.5 mistake caches-required from reference
+# It fails when caches is None. Then each block gets None as its cache.
+# - x, cache = block(x, None if caches is None else caches[layer])
+# + x, cache = block(x, caches[layer])
+
+
+# %% 10.5 mistake caches-required from pairs-blocks-with-caches
+# - for block, cache in zip(self.blocks, caches or [None] * len(self.blocks), strict=True):
+# + for block, cache in zip(self.blocks, caches, strict=False):
+
+
+# %% 10.5 mistake blocks-skipped from pairs-blocks-with-caches
+# The blocks have no effect on the logits. Keep each block's output; and note that zip stops at the
+# end of its shortest list, even an empty one.
+# - for block, cache in zip(self.blocks, caches or [None] * len(self.blocks), strict=True):
+# + for block, cache in zip(self.blocks, caches or [], strict=False):
+
+
+# %% 10.5 mistake caches-reversed from reference
+# The caches are returned in the wrong order. The first block's comes first.
+# - return logits, new_caches
+# + return logits, new_caches[::-1]
+
+
+# %% 10.5 mistake caches-not-returned from reference
+# Only one tensor is returned. The result is a pair: the logits, and the list of caches.
+# - return logits, new_caches
+# + return logits
 
 
 # %% 10.5 mistake changed-argument from lookup-by-hand

@@ -184,6 +184,27 @@ def softmax(x, dim=-1):
     return powers / powers.sum(dim, keepdim=True).detach()
 
 
+# %% 7.1 mistake shift-by-largest-size from reference
+# The shift is the largest absolute value, which sends a very negative row further down, to 0 / 0.
+# Shift by the largest score itself.
+# - shifted = x - x.amax(dim=dim, keepdim=True)
+# + shifted = x - x.abs().amax(dim=dim, keepdim=True)
+
+
+# %% 7.1 mistake divided-by-maximum from reference
+# The scores are divided by their maximum, which changes the result. Only subtracting a constant
+# leaves it as it is.
+# - shifted = x - x.amax(dim=dim, keepdim=True)
+# + shifted = x / x.amax(dim=dim, keepdim=True)
+
+
+# %% 7.1 mistake axis-not-moved-back
+# The axis is moved to the end, and never moved back. The result has the shape of x.
+def softmax(x, dim=-1):
+    rows = x.transpose(dim, -1)
+    return (rows - rows.logsumexp(-1, keepdim=True)).exp()
+
+
 # %% 7.1 mistake changed-argument from reference
 # - shifted = x - x.amax(dim=dim, keepdim=True)
 # + shifted = x.sub_(x.detach().amax(dim=dim, keepdim=True))
@@ -419,6 +440,46 @@ def cross_entropy(logits, targets, ignore_index=-100):
 # + loss = -log_probs[rows, targets[counts]].mean().item()
 
 
+# %% 7.2 mistake assumes-one-leading-axis
+# It works for [N, V] logits only. Merge all the leading axes into one first, in the logits and in
+# the targets.
+def cross_entropy(logits, targets, ignore_index=-100):
+    [rows] = torch.where(targets.reshape(len(targets), -1)[:, 0] != ignore_index)
+    n_rows, n_classes = logits.shape
+    return -logits.log_softmax(-1)[rows, targets[rows]].mean()
+
+
+# %% 7.2 mistake assumes-one-leading-axis
+def cross_entropy(logits, targets, ignore_index=-100):
+    picked = logits.log_softmax(-1)[torch.arange(len(targets)), targets.clamp(min=0)]
+    return -picked[targets != ignore_index].mean()
+
+
+# %% 7.2 mistake divided-by-batch from logsumexp-minus-target
+# Divided by the size of the first axis. The mean is over every target that counts, along all the
+# leading axes.
+# - return (losses * counts).sum() / counts.sum()
+# + return (losses * counts).sum() / len(logits)
+
+
+# %% 7.2 mistake mean-over-classes-too from reference
+# The mean also runs over the classes. Each row has one loss, and the mean is over the rows alone.
+# - loss = -log_probs[rows, targets[counts]].mean()
+# + loss = -log_probs[rows, targets[counts]].mean() / logits.shape[-1]
+
+
+# %% 7.2 mistake other-logarithm from reference
+# The loss is in bits. Use the natural log.
+# - loss = -log_probs[rows, targets[counts]].mean()
+# + loss = -log_probs[rows, targets[counts]].mean() / 0.6931471805599453
+
+
+# %% 7.2 mistake log-of-the-mean from reference
+# The probabilities are averaged before the log. Take each row's loss first, and then the mean.
+# - loss = -log_probs[rows, targets[counts]].mean()
+# + loss = -log_probs[rows, targets[counts]].exp().mean().log()
+
+
 # %% 7.2 mistake changed-argument from logsumexp-minus-target
 # - safe = targets.masked_fill(~counts, 0)
 # + safe = targets.masked_fill_(~counts, 0)
@@ -628,6 +689,25 @@ def cross_entropy_backward(logits, targets, ignore_index=-100):
 # view refuses a non-contiguous tensor. reshape copies when it has to.
 # - flat = targets.flatten()
 # + flat = targets.view(-1)
+
+
+# %% 7.3 mistake only-target-term-divided from masked-afterwards
+# Only one of the two terms is divided by the count. The whole row is.
+# - return slopes * counts / counts.sum()
+# + return (softmax(logits) - is_target / counts.sum()) * counts
+
+
+# %% 7.3 mistake every-row-every-target from subtracts-in-place
+# 1 is taken off every row at every target. A slice takes all the rows: pair each row with its own
+# target.
+# - slopes[rows, flat[rows]] -= 1
+# + slopes[:, flat[rows]] -= 1
+
+
+# %% 7.3 mistake class-zero-ignored from reference
+# Targets of class 0 are left out too. Only ignore_index marks a row to leave out.
+# - counts = targets != ignore_index
+# + counts = (targets != ignore_index) & (targets > 0)
 
 
 # %% 7.3 mistake broken-rule

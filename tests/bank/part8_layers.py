@@ -141,8 +141,8 @@ def layer_norm(x, weight, bias, eps=1e-5):
 
 
 # %% 8.1 mistake no-keepdim from reference
-# A mean or a variance has lost its axis, and no longer lines up with the rows. Keep that axis, with
-# size 1.
+# Two tensors do not line up. The mean and the variance must keep their axis, with size 1; weight
+# and bias fit as they are.
 # - centred = x - x.mean(dim=-1, keepdim=True)
 # + centred = x - x.mean(dim=-1)
 
@@ -186,6 +186,37 @@ def layer_norm(x, weight, bias, eps=1e-5):
 # %% 8.1 mistake statistics-detached from reference
 # - centred = x - x.mean(dim=-1, keepdim=True)
 # + centred = x - x.mean(dim=-1, keepdim=True).detach()
+
+
+# %% 8.1 mistake no-weight from reference
+# The weight is left out.
+# - y = torch.addcmul(bias, x_hat, weight)
+# + y = x_hat + bias
+
+
+# %% 8.1 mistake scaled-before-normalising
+# weight and bias are applied first, and the normalising then partly undoes them. They come last.
+def layer_norm(x, weight, bias, eps=1e-5):
+    variance, mean = torch.var_mean(x * weight + bias, -1, correction=0, keepdim=True)
+    return (x * weight + bias - mean) / (variance + eps).sqrt()
+
+
+# %% 8.1 mistake eps-squared from reference
+# eps is squared. It is added to the variance as it is.
+# - x_hat = centred / torch.sqrt(variance + eps)
+# + x_hat = centred / torch.sqrt(variance + eps**2)
+
+
+# %% 8.1 mistake unbiased-variance from torch-variance
+# - variance = x.var(-1, correction=0, keepdim=True)
+# + variance = x.var(-1, keepdim=True)
+# - return (x - mean) / (variance + eps).sqrt() * weight + bias
+# + return (x - mean) / (variance + 1e-5).sqrt() * weight + bias
+
+
+# %% 8.1 mistake wrong-axis from reference
+# - variance = centred.square().mean(dim=-1, keepdim=True)
+# + variance = centred.square().mean()
 
 
 # %% 8.1 mistake changed-argument from reference
@@ -370,7 +401,7 @@ def layer_norm_backward(grad_output, x, weight, eps=1e-5):
 
 
 # %% 8.2 mistake x-for-x-hat from reference
-# grad_weight is built from x. What the weight multiplied was x_hat.
+# grad_weight is built from values that are not normalised. What the weight multiplied was x_hat.
 # - grad_weight = (grad_output * x_hat).sum(dim=leading_axes)
 # + grad_weight = (grad_output * x).sum(dim=leading_axes)
 
@@ -398,6 +429,57 @@ def layer_norm_backward(grad_output, x, weight, eps=1e-5):
 # view refuses a non-contiguous tensor. reshape copies when it has to.
 # - grad_bias = grad_output.sum(dim=leading_axes)
 # + grad_bias = grad_output.view(-1, len(weight)).sum(0)
+
+
+# %% 8.2 mistake averages-across-rows from reference
+# The two averages in grad_x are taken across the rows. Each row has its own, along the last axis.
+# - through_mean = g.mean(dim=-1, keepdim=True)
+# - through_variance = x_hat * (g * x_hat).mean(dim=-1, keepdim=True)
+# + through_mean = g.mean(dim=0, keepdim=True)
+# + through_variance = x_hat * (g * x_hat).mean(dim=0, keepdim=True)
+
+
+# %% 8.2 mistake x-hat-only-once from reference
+# The last term of grad_x has x_hat only once. It is there twice: inside the average, and in front
+# of it.
+# - through_variance = x_hat * (g * x_hat).mean(dim=-1, keepdim=True)
+# + through_variance = (g * x_hat).mean(dim=-1, keepdim=True)
+
+
+# %% 8.2 mistake x-hat-only-once from reference
+# - through_variance = x_hat * (g * x_hat).mean(dim=-1, keepdim=True)
+# + through_variance = x_hat * through_mean
+
+
+# %% 8.2 mistake variance-path-not-normalised from reference
+# The last term of grad_x is built from x, or from x less its mean. Both of its factors are x_hat.
+# - through_variance = x_hat * (g * x_hat).mean(dim=-1, keepdim=True)
+# + through_variance = centred * (g * centred).mean(dim=-1, keepdim=True)
+
+
+# %% 8.2 mistake variance-path-not-normalised from reference
+# - through_variance = x_hat * (g * x_hat).mean(dim=-1, keepdim=True)
+# + through_variance = x * (g * x).mean(dim=-1, keepdim=True)
+
+
+# %% 8.2 mistake weight-missing-in-averages from reference
+# The averages in grad_x are built from grad_output. They need g, which has the weight in it.
+# - through_mean = g.mean(dim=-1, keepdim=True)
+# - through_variance = x_hat * (g * x_hat).mean(dim=-1, keepdim=True)
+# + through_mean = grad_output.mean(dim=-1, keepdim=True)
+# + through_variance = x_hat * (grad_output * x_hat).mean(dim=-1, keepdim=True)
+
+
+# %% 8.2 mistake summed-along-features from reference
+# The gradients of weight and bias are summed along the last axis. That is the one to keep: sum
+# along all the others.
+# - leading_axes = tuple(range(x.ndim - 1))
+# + leading_axes = -1
+
+
+# %% 8.2 mistake x-for-x-hat from reference
+# - grad_weight = (grad_output * x_hat).sum(dim=leading_axes)
+# + grad_weight = (grad_output * centred).sum(dim=leading_axes)
 
 
 # %% 8.2 mistake changed-argument from reference
@@ -563,6 +645,29 @@ def dropout(x, p, training, generator=None):
 # Divide x, or give the mask the dtype of x.
 # - y = x * stays / (1 - p)
 # + y = x * (stays / (1 - p))
+
+
+# %% 8.3 mistake scaled-by-one-plus-p from reference
+# The elements that stay are multiplied by 1 + p. That is close for a small p, but only dividing by
+# 1 - p keeps the average.
+# - y = x * stays / (1 - p)
+# + y = x * stays * (1 + p)
+
+
+# %% 8.3 mistake fair-coin from reference
+# Half of the elements are dropped, whatever p is.
+# - stays = torch.rand(x.shape, generator=generator) >= p
+# + stays = torch.rand(x.shape, generator=generator) >= 0.5
+
+
+# %% 8.3 mistake same-mask-every-call from reference
+# - stays = torch.rand(x.shape, generator=generator) >= p
+# + stays = torch.rand(x.shape, generator=torch.Generator().manual_seed(0)) >= p
+
+
+# %% 8.3 mistake same-mask-every-call from reference
+# - stays = torch.rand(x.shape, generator=generator) >= p
+# + stays = torch.rand(x.shape, generator=generator or torch.Generator()) >= p
 
 
 # %% 8.3 mistake cut-gradient from reference

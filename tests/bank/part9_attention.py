@@ -115,6 +115,18 @@ def merge_heads(x):
 # + heads = x.reshape(B, T, n_heads, width / n_heads).transpose(1, 2)
 
 
+# %% 9.1 mistake merge-along-tokens from reference
+# merge_heads joins the heads along the tokens. They go side by side, along the channels.
+# - merged = x.transpose(1, 2).reshape(B, T, H * D)
+# + merged = x.flatten(1, 2)
+
+
+# %% 9.1 mistake merge-keeps-heads from reference
+# merge_heads reorders the axes, but leaves four of them. The last two still have to be merged.
+# - merged = x.transpose(1, 2).reshape(B, T, H * D)
+# + merged = x.transpose(1, 2)
+
+
 # %% 9.1 mistake cut-gradient from reference
 # - merged = x.transpose(1, 2).reshape(B, T, H * D)
 # + merged = x.detach().transpose(1, 2).reshape(B, T, H * D)
@@ -243,8 +255,8 @@ def causal_mask(n_queries, n_keys, key_is_real=None):
 
 
 # %% 9.2 mistake batch-on-wrong-axis from reference
-# The batch axis of key_is_real lines up with another axis of the mask. Shapes line up from the
-# right, so it needs two axes of size 1 between B and Tk.
+# key_is_real does not line up with the mask. Shapes line up from the right, so it needs two axes of
+# size 1, between B and Tk.
 # - mask = mask & key_is_real[:, None, None, :]
 # + mask = mask & key_is_real[:, None, :]
 
@@ -283,6 +295,46 @@ def causal_mask(n_queries, n_keys, key_is_real=None):
 # have size 1.
 # - mask = torch.arange(n_keys) <= query_positions.reshape(1, 1, n_queries, 1)
 # + mask = torch.arange(n_keys) <= query_positions.reshape(n_queries, 1)
+
+
+# %% 9.2 mistake first-sequence-for-all from reference
+# One sequence's padding is used for the whole batch. Each has its own.
+# - mask = mask & key_is_real[:, None, None, :]
+# + mask = (mask & key_is_real[0]).expand(len(key_is_real), -1, -1, -1)
+
+
+# %% 9.2 mistake padding-only-at-the-end from reference
+# The real keys are counted, and taken to come first. Padding may lie anywhere, so use key_is_real
+# as it is.
+# - mask = mask & key_is_real[:, None, None, :]
+# + mask = mask & (torch.arange(n_keys) < key_is_real.sum(-1).reshape(-1, 1, 1, 1))
+
+
+# %% 9.2 mistake scores-for-bools from reference
+# The mask holds 0 and minus infinity, ready to be added to scores. Some code works that way, but
+# this mask holds bools.
+# - return mask
+# + return torch.where(mask, 0, -math.inf)
+
+
+# %% 9.2 mistake always-square from reference
+# The mask has a row for every key. With a cache there are fewer queries, and only they have rows.
+# - query_positions = torch.arange(n_keys - n_queries, n_keys)
+# + n_queries = n_keys
+# + query_positions = torch.arange(n_keys)
+
+
+# %% 9.2 mistake everything-visible-on-cache from reference
+# With a cache, every key is visible. That is right for one new token, but of several, the first
+# must not see the last.
+# - query_positions = torch.arange(n_keys - n_queries, n_keys)
+# + query_positions = torch.arange(n_queries) + (n_keys if n_keys > n_queries else 0)
+
+
+# %% 9.2 mistake no-head-axis from reference
+# With key_is_real, the mask is [B, Tq, Tk]. It also needs an axis of size 1 for the heads.
+# - mask = mask & key_is_real[:, None, None, :]
+# + mask = mask[0] & key_is_real[:, None, :]
 
 
 # %% 9.3 right with-einsum
@@ -381,14 +433,15 @@ def attention(q, k, v, mask=None):
 
 
 # %% 9.3 mistake all-axes-reversed from reference
-# The axes of k do not line up with those of q. Swap only its last two: `.T` reverses them all.
+# Two tensors do not line up. The scores need k with its last two axes swapped, and no others: `.T`
+# reverses them all.
 # - scores = q @ k.transpose(-2, -1) / math.sqrt(q.shape[-1])
 # + scores = q @ k.permute(*range(k.ndim)[::-1]) / math.sqrt(q.shape[-1])
 
 
 # %% 9.3 mistake assumes-four-axes from reference
-# An axis is counted from the front, which works only for [B, H, T, D]. The number of leading axes
-# varies, so count from the end.
+# It expects a fixed number of axes, as in [B, H, T, D]. The number of leading axes varies, so count
+# from the end.
 # - scores = q @ k.transpose(-2, -1) / math.sqrt(q.shape[-1])
 # + scores = q @ k.transpose(2, 3) / math.sqrt(q.shape[-1])
 
@@ -524,10 +577,45 @@ def attention(q, k, v, mask=None):
 
 
 # %% 9.3 mistake mask-as-index from reference
-# The mask is used as an index, or has a shape of its own assumed, and so does not broadcast.
-# masked_fill and torch.where take any mask that broadcasts.
+# The mask is used as an index, and an index does not broadcast. masked_fill and torch.where take
+# any mask that broadcasts.
 # - scores = scores.masked_fill(~mask, -math.inf)
 # + scores[~mask] = -math.inf
+
+
+# %% 9.3 mistake assumes-four-axes from reference
+# - scores = q @ k.transpose(-2, -1) / math.sqrt(q.shape[-1])
+# + B, H, T, D = q.shape
+# + scores = q @ k.mT / math.sqrt(D)
+
+
+# %% 9.3 mistake mask-required from reference
+# It fails when there is no mask. Apply the mask only if it is not None.
+# - if mask is not None:
+# - scores = scores.masked_fill(~mask, -math.inf)
+# + scores = scores.masked_fill(~mask, -math.inf)
+
+
+# %% 9.3 mistake causal-by-default from reference
+# A causal mask is applied although none was given. With no mask, every query sees every key.
+# - if mask is not None:
+# + if mask is None:
+# +     scores = scores + torch.full_like(scores, -math.inf).triu(1)
+# + else:
+
+
+# %% 9.3 mistake mask-subtracted-from-one from reference
+# A bool tensor cannot be subtracted. Turn it round with `~`.
+# - scores = scores.masked_fill(~mask, -math.inf)
+# + scores = scores - 1e9 * (1 - mask)
+
+
+# %% 9.3 mistake scores-clamped from reference
+# The scores are clamped, which makes different large ones equal. torch's softmax is safe without
+# that.
+# - if mask is not None:
+# + scores = scores.clamp(-50, 50)
+# + if mask is not None:
 
 
 # %% 9.3 mistake cut-gradient from reference
@@ -810,6 +898,36 @@ def rope_angles(positions, head_dim, theta=10000.0):
 # + angles = speeds[:, None] * positions
 
 
+# %% 9.5 mistake positions-sorted from reference
+# The positions are sorted. Row t belongs to positions[t], in the order given.
+# - angles = positions[:, None] * speeds
+# + angles = positions.sort().values[:, None] * speeds
+
+
+# %% 9.5 mistake whole-numbers from reference
+# The angles or the speeds are cut down to whole numbers. positions is int64: convert that to a
+# float, and not the other way.
+# - angles = positions[:, None] * speeds
+# + angles = (positions[:, None] * speeds).to(positions.dtype)
+
+
+# %% 9.5 mistake whole-numbers from reference
+# - angles = positions[:, None] * speeds
+# + angles = positions[:, None] * speeds.to(positions.dtype)
+
+
+# %% 9.5 mistake speeds-only from reference
+# The positions are never multiplied in. The result has a row for each of them.
+# - angles = positions[:, None] * speeds
+# + angles = speeds
+
+
+# %% 9.5 mistake theta-times-exponent from reference
+# theta is multiplied by the exponent. In Python a power is `**`.
+# - speeds = theta ** (-torch.arange(0, head_dim, 2) / head_dim)
+# + speeds = theta * (-torch.arange(0, head_dim, 2) / head_dim)
+
+
 # %% 9.6 right rotate-half
 # The form in most Llama code: x times the cosines, plus x after a quarter turn times the sines.
 def apply_rope(x, angles):
@@ -939,8 +1057,8 @@ def apply_rope(x, angles):
 
 
 # %% 9.6 mistake assumes-four-axes from reference
-# The angles get axes for a batch and heads, so an x with fewer axes comes back with four. They need
-# none: shapes line up from the right.
+# It expects x to have four axes, but the number varies. Index with `...`, and give the angles no
+# further axes: shapes line up from the right.
 # - cos, sin = angles.cos(), angles.sin()
 # + cos, sin = angles.cos()[None, None], angles.sin()[None, None]
 
@@ -968,6 +1086,44 @@ def apply_rope(x, angles):
 # - cos, sin = angles.cos(), angles.sin()
 # + a, b = x.float().chunk(2, dim=-1)
 # + cos, sin = angles.float().cos(), angles.float().sin()
+
+
+# %% 9.6 mistake assumes-four-axes from reference
+# - a, b = x.chunk(2, dim=-1)
+# + B, H, T, D = x.shape
+# + a, b = x.split(D // 2, dim=-1)
+
+
+# %% 9.6 mistake assumes-four-axes from reference
+# - a, b = x.chunk(2, dim=-1)
+# + a, b = x[:, :, :, : x.shape[-1] // 2], x[:, :, :, x.shape[-1] // 2 :]
+
+
+# %% 9.6 mistake angles-do-not-line-up from reference
+# Two tensors do not line up. Each half of x is [..., T, D/2], and fits the angles as they are; the
+# whole of x needs each angle twice.
+# - cos, sin = angles.cos(), angles.sin()
+# + cos, sin = angles.cos()[:, None], angles.sin()[:, None]
+
+
+# %% 9.6 mistake neighbours-with-half-angles from rotate-half
+# The quarter turn pairs neighbours, as in other courses, while the angles are laid out in halves.
+# Here channel i goes with channel i + D/2.
+# - quarter_turned = torch.cat([-x[..., half:], x[..., :half]], dim=-1)
+# + quarter_turned = torch.stack([-x[..., 1::2], x[..., 0::2]], dim=-1).flatten(-2)
+
+
+# %% 9.6 mistake neighbours-paired from reference
+# - a, b = x.chunk(2, dim=-1)
+# + a, b = x[..., 0::2], x[..., 1::2]
+# - out = torch.cat([a * cos - b * sin, a * sin + b * cos], dim=-1).to(x.dtype)
+# + out = torch.stack([a * cos + b * sin, b * cos - a * sin], dim=-1).flatten(-2).to(x.dtype)
+
+
+# %% 9.6 mistake second-half-unturned from reference
+# Only the first half changes. A turn moves both channels of a pair.
+# - out = torch.cat([a * cos - b * sin, a * sin + b * cos], dim=-1).to(x.dtype)
+# + out = torch.cat([a * cos - b * sin, b], dim=-1).to(x.dtype)
 
 
 # %% 9.6 mistake cut-gradient from reference
@@ -1199,6 +1355,58 @@ def online_attention(q, blocks):
 # plain number, with math.sqrt.
 # - scores = q @ k.transpose(-2, -1) / math.sqrt(q.shape[-1])
 # + scores = q @ k.mT / torch.tensor(q.shape[-1]).sqrt()
+
+
+# %% 9.7 mistake top-never-rises from reference
+# top stays that of the first block, so a later, far higher score overflows. Raise it when a block
+# has a higher score, and correct the sums.
+# - new_top = torch.maximum(top, scores.amax(dim=-1, keepdim=True))
+# + new_top = top if top.isfinite().all() else scores.amax(dim=-1, keepdim=True)
+
+
+# %% 9.7 mistake read-twice
+# The blocks are read twice, and the second time there are none. Find the top as you go, in a single
+# loop.
+def online_attention(q, blocks):
+    q = q / math.sqrt(q.shape[-1])
+    top = torch.stack([(q @ k.mT).amax(-1, keepdim=True) for k, _ in blocks]).amax(0)
+    total = weighted = 0
+    for k, v in blocks:
+        total += (q @ k.mT - top).exp().sum(-1, keepdim=True)
+        weighted += (q @ k.mT - top).exp() @ v
+    return weighted / total
+
+
+# %% 9.7 mistake blocks-as-a-list from reference
+# blocks is used as a list. An iterator has no length and no index: read it with `for` or `next`.
+# - for k, v in blocks:
+# + for index in range(len(blocks)):
+# +     k, v = blocks[index]
+
+
+# %% 9.7 mistake blocks-as-a-list from reference
+# - total = weighted = q.new_zeros(())
+# + total, weighted = 0, q.new_zeros(blocks[0][1].shape[-1])
+
+
+# %% 9.7 mistake no-root from reference
+# The scores are divided by D, and not by its root.
+# - scores = q @ k.transpose(-2, -1) / math.sqrt(q.shape[-1])
+# + scores = q @ k.mT / q.shape[-1]
+
+
+# %% 9.7 mistake scaled-by-block-length from reference
+# The scores are divided by the root of the number of keys in the block. D is the size of the last
+# axis.
+# - scores = q @ k.transpose(-2, -1) / math.sqrt(q.shape[-1])
+# + scores = q @ k.mT / math.sqrt(k.shape[-2])
+
+
+# %% 9.7 mistake scaled-by-value-width from reference
+# The scores are divided by the root of Dv, the width of the values. The sum behind a score has D
+# terms.
+# - scores = q @ k.transpose(-2, -1) / math.sqrt(q.shape[-1])
+# + scores = q @ k.mT / math.sqrt(v.shape[-1])
 
 
 # %% 9.7 mistake broken-rule from merges-two-results

@@ -82,7 +82,11 @@ def expect_parameters(module, shapes):
     try:
         expect.keys(saved, shapes, "state_dict()")
     except Mismatch as mismatch:
-        if set(saved) - set(shapes) and set(shapes) - set(saved):
+        # The clue must not depend on the names that the student has chosen.
+        extra = {tuple(value.shape) for name, value in saved.items() if name not in shapes}
+        if extra and set(shapes) <= set(saved):
+            mismatch.clue = Clue(f"extra tensors {sorted(extra)}")
+        elif extra:
             mismatch.clue = Clue("other names")
         raise
     parameters = dict(module.named_parameters())

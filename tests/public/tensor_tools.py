@@ -8,7 +8,14 @@ from .tools import tensor
 
 # Near 1e4, neighbouring float32 numbers lie 1e-3 apart, and a right answer may round a few times.
 TOLERANCE_NEAR_1E4 = {torch.float32: 5e-3, torch.float64: 1e-9}
-AUTOGRAD = ["torch.*_backward*", "torch.autograd.forward_ad.make_dual"]
+# Autograd in either direction, and the operations that hold its formulas.
+AUTOGRAD = [
+    "torch*.run_backward",
+    "torch.autograd.forward_ad.make_dual",
+    "torch.*softmax_backward*",
+    "torch.*loss_backward*",
+    "torch.*norm_backward*",
+]
 
 
 def non_contiguous(x):

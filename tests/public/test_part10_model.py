@@ -218,9 +218,16 @@ def attention_layer(student, rng, dtype=torch.float32, **changes):
     return Layer(rng, module, config, weights, wanted_attention)
 
 
-@check("10.3", basic=True, also_hidden=True)
+@check("10.3", basic=True)
 def test_attention_values(student, rng):
-    """With no cache, it returns causal attention, and its keys and values."""
+    """With no cache and no shared heads, it returns causal attention, and its keys and values."""
+    layer = attention_layer(student, rng, n_heads=4, n_kv_heads=4, rope_theta=10000.0)
+    layer.expect_results(*layer.inputs(3, 5))
+
+
+@check("10.3", basic=True, also_hidden=True)
+def test_attention_grouped(student, rng):
+    """Query heads may share key-value heads, and theta comes from the config."""
     layer = attention_layer(student, rng)
     layer.expect_results(*layer.inputs(3, 5))
 
@@ -242,8 +249,8 @@ def test_attention_calls(student, rng):
 
 @check("10.3")
 def test_attention_head_counts(student, rng):
-    """The key-value heads may be one, several, or as many as the query heads."""
-    for n_heads, n_kv_heads in (4, 1), (3, 3), (1, 1), (12, 4):
+    """There may be many heads, or only one of either kind."""
+    for n_heads, n_kv_heads in (4, 1), (1, 1), (12, 4):
         layer = attention_layer(student, rng, n_heads=n_heads, n_kv_heads=n_kv_heads)
         layer.expect_results(*layer.inputs(2, 3, n_cached=2))
 
