@@ -4,19 +4,27 @@ import json
 import sys
 from pathlib import Path
 
-from grader.course.config import load_course
+from grader.course.config import Course, load_course
+from grader.course.lessons import stub
 from grader.files import write_atomically
 from grader.reports.gradescope import gradescope_results
 from grader.running.batch import Job, grade_all
 
 # What is left for students' code of Gradescope's default 768 MB, with some to spare.
 MAX_MEMORY_MB = 192
+# torch's optimisers bring a large part of torch that is otherwise never imported.
+MAX_MEMORY_MB_WITH_OPTIMISERS = 112
+
+
+def memory_allowance(course: Course) -> float:
+    if any("torch.optim" in stub(course, part) for part in course.parts):
+        return min(course.limits.memory_mb, MAX_MEMORY_MB_WITH_OPTIMISERS)
+    return min(course.limits.memory_mb, MAX_MEMORY_MB)
 
 
 def run(root: Path) -> None:
     course = load_course(root / "source")
-    memory = min(course.limits.memory_mb, MAX_MEMORY_MB)
-    limits = course.limits.model_copy(update={"memory_mb": memory})
+    limits = course.limits.model_copy(update={"memory_mb": memory_allowance(course)})
     course = course.model_copy(update={"limits": limits})
     job = Job("", {"": root / "submission"})
     batch = grade_all(course, [job], processes=1, secrets=[root / "results"])

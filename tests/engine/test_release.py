@@ -9,10 +9,11 @@ import tomllib
 import zipfile
 
 import pytest
-from kit import BARE_RESHAPE, COURSE, edit, part1, said, solution
+from kit import BARE_RESHAPE, COURSE, copy_course, edit, part1, said, solution
 from release_kit import IMPORTS, LINUX_ONLY, TELLTALE, borrowing_environment
 
 from grader.authoring.course_files import read_files
+from grader.classroom.gradescope import memory_allowance
 from grader.course.config import load_course
 
 pytestmark = LINUX_ONLY
@@ -133,6 +134,13 @@ def test_gradescope_grades_as_if_a_base_were_right_and_limits_memory(released, t
     assert "memory (192 MB)" in shown["7.1", "visible"]["output"]
     assert results["score"] == COURSE.todo("8.1").points
     assert "PermissionError" in results["output"]
+
+
+def test_an_assignment_with_an_optimiser_leaves_students_less_of_gradescopes_memory(tmp_path):
+    edit(copy_course(tmp_path) / "solutions/part1_layout.py", "import torch", "import torch.optim")
+    course = load_course(tmp_path)
+    assert memory_allowance(course.select("warmup")) == 112
+    assert memory_allowance(course.select("forward")) == 192
 
 
 def test_gradescope_gets_valid_results_even_if_the_grader_cannot_start(released, tmp_path):

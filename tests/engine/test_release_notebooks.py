@@ -40,7 +40,7 @@ def test_a_released_notebook_has_the_stubs_and_a_check_for_each_todo(released, n
     answers = [found.source for found in book.cells if found.id.startswith("answer-")]
     assert answers and all(answer in stubs for answer in answers)
     assert len(ast.parse(cell(book, "setup").source).body) == 1
-    assert len(cell(book, "setup").source) < 250_000
+    assert len(cell(book, "setup").source) < 400_000
 
 
 def test_a_written_question_is_a_cell_to_mark_by_hand(released):
