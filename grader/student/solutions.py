@@ -1,6 +1,7 @@
 """The reference answer to a TODO, and the bank's other right answers, for a student to read."""
 
 import ast
+import re
 import textwrap
 from itertools import dropwhile
 
@@ -21,8 +22,24 @@ def show_solutions(course: Course, todo: Todo) -> None:
                 say(answer.advice, "cyan")
             say()
             # The comment at the top of its code is the advice, which has just been shown.
-            lines = dropwhile(lambda line: line.startswith("#"), answer.code.split("\n"))
-            show_code("\n".join(lines).strip("\n"), indent=4)
+            lines = _without_given_code(answer.code, source, todo)
+            code = "\n".join(dropwhile(lambda line: line.startswith("#"), lines))
+            show_code(re.sub(r"\n{3,}", "\n\n", code).strip("\n"), indent=4)
+
+
+def _without_given_code(code: str, lesson: str, todo: Todo) -> list[str]:
+    """The lines of `code`. An answer to one method repeats its class's others, which go."""
+    given = {
+        name: ast.dump(definition)
+        for name, definition in definitions(lesson).items()
+        if name not in todo.names and name.partition(".")[0] not in todo.names
+    }
+    repeated: set[int] = set()
+    for name, definition in definitions(code).items():
+        if "." in name and ast.dump(definition) == given.get(name):
+            first = min(node.lineno for node in [definition, *definition.decorator_list])
+            repeated.update(range(first, (definition.end_lineno or 0) + 1))
+    return [line for number, line in enumerate(code.split("\n"), 1) if number not in repeated]
 
 
 def _bare_definition(source: str, name: str) -> str:
