@@ -10,7 +10,7 @@ import torch
 from grader.protocol import messages, values
 from grader.protocol.generators import global_generators, seed_globally
 from grader.protocol.kind import Kind
-from grader.protocol.messages import Action, CheckStart, Effects, Raised, Reply, Request
+from grader.protocol.messages import Action, CheckStart, Raised, Reply, Request
 from grader.protocol.shared import SharedValues
 from grader.protocol.sizes import refuse_vast_values
 from grader.protocol.wire import Node, WireError
@@ -89,15 +89,13 @@ class Endpoint:
         target, args, kwargs = self.read_value(request.operands, request.changes)
         return target, tuple(args), dict(kwargs)
 
-    def write_reply(
-        self, request: Request, value: Any, raised: Raised | None, effects: Effects | None = None
-    ) -> Reply:
+    def write_reply(self, request: Request, value: Any, raised: Raised | None) -> Reply:
         with _graphs_recorded():
             node = values.write(value, self.shared)
             changes = self.shared.outgoing(shares_leaves=True)
         self.shared.forget(changes)
         return Reply.model_construct(
-            number=request.number, value=node, raised=raised, changes=changes, effects=effects
+            number=request.number, value=node, raised=raised, changes=changes
         )
 
     def perform(

@@ -10,6 +10,7 @@ from grader.protocol.scene import Scene
 from grader.results import Fault, Isolation
 
 MAX_TEXT = 2000
+MAX_WARNINGS = 20
 MAX_TEXTS = 10_000
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Texts = Annotated[tuple[Text, ...], Field(max_length=MAX_TEXTS)]
@@ -150,7 +151,9 @@ class Effects(Record):
     """What a call did besides giving a result. This is the student's word, and can be faked."""
 
     printed: Text = ""
-    warnings: Annotated[tuple[tuple[Text, Text], ...], Field(max_length=20)] = ()  # class, text
+    warnings: Annotated[
+        tuple[tuple[Text, Text], ...], Field(max_length=MAX_WARNINGS)
+    ] = ()  # class, text
     calls: Texts = ()
     parameter_names: Texts = ()  # only where the call may have changed an argument
 

@@ -61,6 +61,7 @@ class SharedValues:
         self.numbers: dict[int, int] = {}  # by the id() of the value
         self.unsent: deque[int] = deque()
         # The two sides count in opposite directions, so that their numbers never clash.
+        # The numbers below 10 are kept for the global generators.
         self.free_numbers = count(10) if is_judge else count(-1, -1)
 
     def agree_on(self, global_generators: list[Any]) -> None:
@@ -100,6 +101,14 @@ class SharedValues:
     def is_theirs(self, value: Any) -> bool:
         number = self.numbers.get(id(value))
         return number is not None and not self.entries[number].is_ours
+
+    def is_our_object(self, value: Any) -> bool:
+        number = self.numbers.get(id(value))
+        return (
+            number is not None
+            and self.entries[number].kind in OBJECT_KINDS
+            and self.entries[number].is_ours
+        )
 
     def has_objects(self) -> bool:
         return any(entry.kind in OBJECT_KINDS for entry in self.entries.values())

@@ -63,9 +63,8 @@ def read(node: Node, table: Table, depth: int = 0) -> Any:
 def checked_keys(keys: Iterable[Any]) -> list[Any]:
     """Keys chosen to have equal hashes would take a dict or a set minutes to store."""
     listed = list(keys)
-    if len(listed) > MAX_EQUAL_HASHES and len(set(map(hash, listed))) * MAX_EQUAL_HASHES < len(
-        listed
-    ):
+    distinct_hashes = len(set(map(hash, listed)))
+    if len(listed) > distinct_hashes * MAX_EQUAL_HASHES:
         raise TooLarge
     return listed
 

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from grader.checks.expect import Array
 from grader.protocol.arrays import visible_state
 from grader.protocol.messages import Changes
 from grader.protocol.shared import DATA_KINDS, SharedValues
@@ -27,49 +28,93 @@ class ArgumentGuard:
     def __init__(self, shared: SharedValues) -> None:
         self.shared = shared
         self.guarded: dict[int, ArgumentKey] = {}  # by the number of each shared value
+        self.arrays: list[tuple[Array, ArgumentKey]] = []  # which a view could also change
 
     def guard(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         """Call this once the arguments have been written."""
-        if self.shared.has_objects():
-            self.guarded.clear()  # an object may change what it was given earlier
+        if self.shared.has_objects():  # an object may change what it was given earlier
+            self.guarded.clear()
+            self.arrays.clear()
         arguments: list[tuple[ArgumentKey, Any]] = [*enumerate(args), *kwargs.items()]
         for key, argument in arguments:
             for value in data_within(argument):
-                if (number := self.shared.numbers.get(id(value))) is not None:
+                number = self.shared.numbers.get(id(value))
+                if number is not None and self.guarded.get(number) != key:
                     self.guarded[number] = key
+                    if isinstance(value, Array):
+                        self.arrays.append((value, key))
 
     def changed(self, changes: Changes) -> list[int]:
         """The numbers of the guarded values that these changes would alter."""
         found = []
         for number, state in changes.updated:
-            if number in self.guarded:
-                entry = self.shared.entries[number]
-                is_array = isinstance(entry.value, torch.Tensor | np.ndarray)
-                if not is_array or visible_state(state) != visible_state(entry.state):
-                    found.append(number)
+            entry = self.shared.entries[number]
+            if not isinstance(entry.value, Array):
+                is_changed = number in self.guarded
+            else:
+                is_changed = self._is_guarded(number) and visible_state(state) != visible_state(
+                    entry.state
+                )
+            if is_changed:
+                found.append(number)
         return found
 
-    def hide(self, changed: list[int]) -> None:
+    def redirect_to_copies(self, changed: list[int]) -> None:
         """Let the changes go to copies. Containers are copied too, since a result may be one."""
         entries = self.shared.entries
         containers = []
         for number in self.guarded.keys() & entries.keys():
             entry = entries[number]
-            if not isinstance(entry.value, torch.Tensor | np.ndarray):
+            if not isinstance(entry.value, Array):
                 containers.append(entry)
                 empty = entry.kind.create(entry.description, entry.state, self.shared)
                 self.shared.replace(number, empty)
-            elif number in changed and isinstance(entry.value, torch.Tensor):
-                self.shared.replace(number, entry.value.clone())
             elif number in changed:
-                self.shared.replace(number, np.copy(entry.value))
+                self.shared.replace(number, _copy_of(entry.value))
         for entry in containers:
             entry.kind.fill(entry.value, entry.state, self.shared)
+
+    def undo_changes(self, operands: Any) -> list[int]:
+        """Student code may have a function of the check's write into an argument, as by `out=`."""
+        changed = []
+        for value in data_within(operands):
+            number = self.shared.numbers.get(id(value))
+            if isinstance(value, Array) and number is not None and self._is_guarded(number):
+                entry = self.shared.entries[number]
+                if visible_state(entry.kind.state(value, self.shared)) != visible_state(
+                    entry.state
+                ):
+                    changed.append((number, value, entry))
+        if changed:
+            self.redirect_to_copies([number for number, _, _ in changed])
+        for _, original, entry in changed:
+            entry.kind.update(original, entry.state, self.shared)
+        return [number for number, _, _ in changed]
+
+    def _is_guarded(self, number: int) -> bool:
+        """A view of a guarded array becomes guarded too."""
+        if number not in self.guarded:
+            for array, key in self.arrays:
+                if shares_memory(array, self.shared.get(number)):
+                    self.guarded[number] = key
+        return number in self.guarded
+
+
+def shares_memory(first: Any, second: Any) -> bool:
+    if isinstance(first, torch.Tensor) and isinstance(second, torch.Tensor):
+        return first.untyped_storage().data_ptr() == second.untyped_storage().data_ptr()
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return bool(np.may_share_memory(first, second))
+    return first is second
+
+
+def _copy_of(array: Array) -> Array:
+    return array.clone() if isinstance(array, torch.Tensor) else np.copy(array)
 
 
 def data_within(value: Any, depth: int = 0) -> Iterator[Any]:
     """The arrays and containers that a value is or holds. An object's contents are its own."""
-    if isinstance(value, torch.Tensor | np.ndarray):
+    if isinstance(value, Array):
         yield value
         return
     if isinstance(value, int | float | str | bytes) or depth > 20:

@@ -61,7 +61,7 @@ class CheckRun(Endpoint):
         # What decides the verdict, even if the check catches it: a fault, or the author's error.
         self.fatal: Faulted | GraderFault | None = None
         self.failed_in_callback: BaseException | None = None
-        self.hidden_changes: list[ArgumentKey] = []
+        self.withheld_changes: list[ArgumentKey] = []
         self.calls_running = 0
         self.callback_seconds = 0.0
 
@@ -112,7 +112,7 @@ class CheckRun(Endpoint):
         target, args, kwargs = self.read_operands(request)
         value, raised = None, None
         try:
-            _refuse_prying(request.action, target, args)
+            self._refuse_prying(request.action, target, args)
             with callers_settings(request):
                 value = self.perform(request.action, target, args, kwargs)
         except (Faulted, GraderFault, MemoryError):
@@ -122,6 +122,9 @@ class CheckRun(Endpoint):
             if isinstance(error, AssertionError):  # its words may hold what the check expects
                 self.failed_in_callback, text = error, "a function of the check refused this call"
             raised = Raised(classes=exceptions.class_names(type(error)), text=text)
+        if not self.check.changes_arguments:
+            undone = self.guard.undo_changes((args, kwargs))
+            self.withheld_changes += [self.guard.guarded[number] for number in undone]
         self.callback_seconds += time.process_time() - began
         if self.callback_seconds > self.course.limits.todo_seconds:
             raise Faulted("cpu_time")
@@ -129,6 +132,13 @@ class CheckRun(Endpoint):
             return messages.write(self.write_reply(request, value, raised))
         except wire.CannotCross as error:
             self.refuse(str(error))
+
+    def _refuse_prying(self, action: Action, target: Any, args: tuple[Any, ...]) -> None:
+        """Student code may use the objects that it was lent, and reach nothing else in the judge."""
+        if action != "backward" and not self.shared.is_our_object(target):
+            raise Faulted("protocol")
+        if action in ("get", "set", "method") and not is_open_to_students(target, args[0], action):
+            raise AttributeError(f"{type(target).__name__!r} object has no attribute {args[0]!r}")
 
     def _write_request(self, call: Call) -> Request:
         if reason := self.blind_spots.reason_to_refuse():
@@ -165,8 +175,8 @@ class CheckRun(Endpoint):
             return
         if self.check.basic and check_asks_about([self.shared.get(number) for number in changed]):
             return
-        self.hidden_changes += [self.guard.guarded[number] for number in changed]
-        self.guard.hide(changed)
+        self.withheld_changes += [self.guard.guarded[number] for number in changed]
+        self.guard.redirect_to_copies(changed)
 
     def _works_in_place(self, call: Call, reply: Reply | None) -> bool:
         """By convention: its name ends in `_`, it returns nothing, or it builds an object."""
@@ -190,7 +200,7 @@ class CheckRun(Endpoint):
         if self.calls_running:
             changed = []  # the outermost call answers for them
         else:
-            changed, self.hidden_changes = self.hidden_changes, []
+            changed, self.withheld_changes = self.withheld_changes, []
         if reply.raised:
             if self.failed_in_callback:
                 error, self.failed_in_callback = self.failed_in_callback, None
@@ -203,12 +213,6 @@ class CheckRun(Endpoint):
         if changed and not self.check.basic:
             text = f"The call changed its argument `{_parameter_name(call, changed[0])}`."
             raise Mismatch(text, Clue("changed an argument"), "changed-argument")
-
-
-def _refuse_prying(action: Action, target: Any, args: tuple[Any, ...]) -> None:
-    """Student code may use what it was given, but not follow its attributes into the judge."""
-    if action in ("get", "set", "method") and not is_open_to_students(target, args[0], action):
-        raise AttributeError(f"{type(target).__name__!r} object has no attribute {args[0]!r}")
 
 
 def _parameter_name(call: Call, key: ArgumentKey) -> str:

@@ -18,6 +18,7 @@ from grader.sandbox.linux import KILL_SIGNALS
 from grader.sandbox.scratch import size_of
 
 TICK_SECONDS = 0.05
+LONGEST_WAIT_SECONDS = 0.5
 MAX_THREADS = 256
 # Memory that using the libraries makes resident. Allowing for it lets Linux's own limit act first.
 LIBRARY_PAGES_MB = 64
@@ -42,7 +43,8 @@ class Connection:
             raise MachineFault("a worker ended before it had started") from None
         self.isolation = greeting.isolation
         self.base_scratch = size_of(self.scratch)  # the course's data
-        self.settled: tuple[int, int] | None = None  # threads and memory, once loaded
+        self.settled = (0, 0)  # threads and memory
+        self.settle()
         self.unmetered_seconds = 0.0
         self.channel.settimeout(TICK_SECONDS)
 
@@ -73,13 +75,17 @@ class Connection:
             self._meter(began, has_timed_out=False)
         return message
 
+    def settle(self) -> None:
+        """The student's files are loaded. What the worker holds now is no leak."""
+        with suppress(psutil.Error):
+            self.settled = self.process.num_threads(), self.process.memory_info().rss
+
     def has_leaked(self) -> bool:
-        """Whether, since this was first asked, calls have left threads or much memory behind."""
+        """Whether calls have left threads or much memory behind."""
         try:
             threads, memory = self.process.num_threads(), self.process.memory_info().rss
         except psutil.Error:
             return True
-        self.settled = self.settled or (threads, memory)
         growth = (memory - self.settled[1]) / 2**20
         return threads > self.settled[0] or growth > self.limits.memory_mb / 4
 
@@ -138,7 +144,8 @@ class Connection:
 
     def _meter(self, began: float, has_timed_out: bool) -> None:
         """Looking at the process takes time, so short waits are added up and metered together."""
-        self.unmetered_seconds += time.monotonic() - began
+        # A longer wait means that the grader itself was paused, which no student must pay for.
+        self.unmetered_seconds += min(time.monotonic() - began, LONGEST_WAIT_SECONDS)
         if self.unmetered_seconds < TICK_SECONDS and not has_timed_out:
             return
         elapsed, self.unmetered_seconds = self.unmetered_seconds, 0

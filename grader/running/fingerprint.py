@@ -87,12 +87,12 @@ def _files_in(path: Path, root: Path) -> Iterator[Path]:
         yield path
     for name in os.listdir(path) if path.is_dir() else ():
         child = path / name
-        if not name.startswith((".", "__pycache__")) and not _is_apart(child, root):
+        if not name.startswith((".", "__pycache__")) and not _is_excluded(child, root):
             yield from _files_in(child, root)
 
 
-def _is_apart(path: Path, root: Path) -> bool:
-    """The stored signatures are, and so is a folder of tests that are no checks."""
+def _is_excluded(path: Path, root: Path) -> bool:
+    """True for the stored signatures, and for a folder of tests that are no checks."""
     if path == root / SIGNATURES:
         return True
     is_known = path in (root / PUBLIC_CHECKS, root / HIDDEN_CHECKS, root / BANK)

@@ -25,6 +25,10 @@ class TodoRun:
     fault: Faulted | None = None
 
     @property
+    def is_checkable(self) -> bool:
+        return self.found.status is None and not self.todo.written
+
+    @property
     def passed(self) -> bool:
         return self.found.status is None and all(outcome.passed for outcome in self.outcomes)
 
@@ -91,7 +95,7 @@ def build_item(course: Course, run: TodoRun, diagnose: Diagnose) -> Item:
     return item
 
 
-def send_to_bases(item: Item, failing: Sequence[Todo]) -> None:
+def mark_blocked_by(item: Item, failing: Sequence[Todo]) -> None:
     """The item may fail only because these do, so it shows no mistake of its own."""
     item.blocked_by = [todo.id for todo in failing]
     item.message = f"It builds on TODO {failing[0].id}, which does not pass yet. Mend that first."

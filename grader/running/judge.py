@@ -1,6 +1,6 @@
 """The judge: from a worker that holds a submission to a scored item for each TODO."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
 import torch
@@ -10,9 +10,9 @@ from grader.course.lessons import stub_forms
 from grader.protocol.program import Program
 from grader.results import Item, Submission
 from grader.running.diagnoser import Diagnoser
-from grader.running.items import TodoRun, absent_library_flags, build_item, send_to_bases
+from grader.running.items import TodoRun, absent_library_flags, build_item, mark_blocked_by
 from grader.running.stand_ins import may_use_other_code, with_stand_ins
-from grader.running.submission_run import SubmissionRun
+from grader.running.submission_run import AnswerStatus, SubmissionRun
 from grader.running.suite import Suite, with_suite
 from grader.running.workers import RemoteWorker, Worker
 from grader.sandbox.launcher import Launcher
@@ -32,14 +32,22 @@ class Judge:
         self.diagnoser = Diagnoser(course, self.run_checks)
 
     def grade(
-        self, student: str, worker: Worker, *, hidden: bool, todos: Sequence[Todo] = ()
+        self,
+        student: str,
+        worker: Worker,
+        *,
+        hidden: bool,
+        todos: Sequence[Todo] = (),
+        known_to_pass: Collection[str] = (),
     ) -> Submission:
         """Run the public checks of `todos`, and the hidden ones if asked to.
 
-        With no `todos`, those of the course's default assignments are graded.
+        With no `todos`, those of the course's default assignments are graded. The TODOs in
+        `known_to_pass` are not run again to find out why another one fails.
         """
         todos = todos or self.course.select(None).todos
-        runs = self.run_checks(worker, todos, hidden)
+        runs = {id_: TodoRun(self.course.todo(id_), AnswerStatus(), "") for id_ in known_to_pass}
+        runs |= self.run_checks(worker, todos, hidden)
         runs |= self.run_checks(worker, self._causes_not_yet_run(runs), hidden)
         items = [self._item(worker, runs, todo, hidden) for todo in todos]
         result = Submission(
@@ -85,7 +93,7 @@ class Judge:
             TodoRun(todo, submission.status(todo), submission.worker.program.code_of(todo.answers))
             for todo in todos
         ]
-        to_check = [run for run in runs if run.found.status is None and not run.todo.written]
+        to_check = [run for run in runs if run.is_checkable]
         # Public checks come first: what students read must come from a worker with no secrets.
         for is_hidden in [False, True] if hidden else [False]:
             for run in to_check:
@@ -115,7 +123,8 @@ class Judge:
             program = with_stand_ins(worker.program, self.course, todo, failing)
             with worker.for_program(program) as second_worker:
                 second = self.run_checks(second_worker, [todo], hidden)[todo.id]
-            if second.outcomes == own.outcomes:  # the failing TODOs made no difference
+            # The student's own run says more, and is kept where the stand-ins did not help.
+            if second.outcomes == own.outcomes or second.score < own.score:
                 return item_of(own)
             second.found = own.found
             item = item_of(second.without_public_details())
@@ -123,7 +132,7 @@ class Judge:
             return item
         item = item_of(own)
         if failing and item.status != "grader_error" and may_use_other_code(worker.program, todo):
-            send_to_bases(item, failing)
+            mark_blocked_by(item, failing)
         if not own.passed and todo.needs:
             item.blocked_by = [need for need in todo.needs if not runs[need].passed]
         return item

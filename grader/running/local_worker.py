@@ -21,7 +21,7 @@ class LocalWorker:
         self.program = program
         self.warnings = list(program.warnings)
         self.session = Session(code, self._ask_judge)
-        self.judge: Endpoint | None = None  # the running check's, set by the suite
+        self.check_run: Endpoint | None = None  # set by the suite
 
     @classmethod
     def of_live_names(cls, lookup: Callable[[str], Any]) -> "LocalWorker":
@@ -50,5 +50,5 @@ class LocalWorker:
 
     def _ask_judge(self, raw: bytes) -> bytes:
         request = messages.read(raw)
-        assert self.judge and isinstance(request, Request)
-        return self.judge.serve(request)
+        assert self.check_run and isinstance(request, Request)
+        return self.check_run.serve(request)

@@ -26,6 +26,7 @@ Result = TypeVar("Result")
 
 # A check may run its own module on what student code hands it, which could be of any size.
 JUDGE_MEMORY_BYTES = 4 * 2**30
+JUDGE_CPU_SECONDS = 60  # for one task, on top of the submission's own budget
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,9 @@ def _serve_tasks(
 
     def work(judge: Judge) -> None:
         while message := pipe.recv():
+            if sys.platform != "win32":  # when this timer runs out, the process ends
+                seconds = JUDGE_CPU_SECONDS + course.limits.submission_seconds
+                signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
             try:
                 result = perform(judge, launcher, *message)
             except BadInput:

@@ -56,7 +56,10 @@ class Student:
         return self._run.call("call", probe, args, {})
 
     def observe(self, function: Any, *args: Any, **kwargs: Any) -> Observation:
-        """Call an answer, a method or a probe, and see what it prints, warns of and calls."""
+        """Call an answer, a method or a probe, and see what it prints, warns of and calls.
+
+        It is called twice, unless an argument is an iterator. `printed` covers both calls.
+        """
         if inspect.ismethod(function) and self._is_students(function.__self__):
             # The mirror's method runs here. The one to watch is the real object's.
             function = self._run.call("get", function.__self__, (function.__name__,), {})

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from grader.course.config import Course, Todo
 from grader.course.lessons import stub_forms
 from grader.errors import MachineFault
-from grader.protocol import messages, wire
+from grader.protocol import messages
 from grader.protocol.endpoint import Exchange
 from grader.protocol.messages import Locate, Location
 from grader.protocol.program import AnswerKey
 from grader.results import ItemStatus
 from grader.running.check import Check
 from grader.running.faults import Faulted
-from grader.running.workers import Worker
+from grader.running.workers import Worker, read_workers_message
 
 
 @dataclass(frozen=True)
@@ -94,10 +94,7 @@ class SubmissionRun:
     def _ask_worker(self, todo: Todo, key: AnswerKey) -> Location:
         exchange = self.worker.begin(todo.id, hidden=False)
         reply = exchange(messages.write(Locate(answer=key, stub_form=self.stub_forms[key])))
-        try:
-            location = messages.read(reply)
-        except wire.WireError:
-            raise Faulted("protocol") from None
+        location = read_workers_message(reply)
         if not isinstance(location, Location):
             raise Faulted("protocol")
         return location

@@ -61,13 +61,14 @@ class Suite:
         def run_in_pytest(exchange: Exchange) -> tuple[Outcome, bool]:
             run = CheckRun(course, check, exchange, absent)
             if isinstance(submission.worker, LocalWorker):
-                submission.worker.judge = run
+                submission.worker.check_run = run
             outcome = self._run_in_pytest(run)
             if isinstance(run.fatal, Faulted):
                 submission.record_fault(check, run.fatal)
             return outcome, run.fatal is None
 
-        if isinstance(submission.worker, LocalWorker):  # whose callbacks pass by any exchange
+        if isinstance(submission.worker, LocalWorker):
+            # Its callbacks go straight to the check, so the cache could not record them.
             return run_in_pytest(submission.begin(check))[0]
         seed = course.seed if check.hidden else None
         situation = f"{check.name} {seed} {sorted(absent)}"

@@ -30,6 +30,9 @@ class TimeLimits:
         self.clock += clock
         # The clock counts a little too, so that nothing can go on for ever.
         self.spent[self.todo] += max(cpu + waiting, clock / WALL_CLOCK_FACTOR)
+        self.raise_if_over_limit()
+
+    def raise_if_over_limit(self) -> None:
         limits = self.limits
         if sum(self.spent.values()) > limits.submission_seconds:
             raise Faulted("budget")

@@ -48,6 +48,7 @@ class RemoteWorker:
     def __init__(self, launcher: Launcher, limits: Limits, program: Program) -> None:
         self.launcher, self.limits, self.program = launcher, limits, program
         self.time_limits = TimeLimits(limits)
+        self.time_limits_of_reruns = TimeLimits(limits)  # those with stand-ins share one budget
         self.connection: Connection | None = None
         self.isolation: Isolation | None = None
         self.important_warnings: list[str] = []
@@ -79,7 +80,7 @@ class RemoteWorker:
         self.reset()
         other = RemoteWorker(self.launcher, self.limits, program)
         if program.modules == self.program.modules:  # it is still this submission's code
-            other.time_limits.spent[None] = sum(self.time_limits.spent.values())
+            other.time_limits = self.time_limits_of_reruns
             other.skipped_statements = list(self.skipped_statements)
         try:
             yield other
@@ -93,7 +94,9 @@ class RemoteWorker:
             self.sent_in_check.append(message)
         while True:
             try:
-                return [self._ask(earlier) for earlier in unsent][-1]
+                for earlier in unsent[:-1]:
+                    self._ask(earlier)
+                return self._ask(message)
             except Faulted as fault:
                 self.reset()
                 if not self._skip_running_statement(fault) or self.sent_in_check[-1] is not message:
@@ -115,14 +118,16 @@ class RemoteWorker:
 
     def _ask(self, message: bytes) -> bytes:
         self._begin_step(None)
-        self.time_limits.charge(0, 0, 0)
+        self.time_limits.raise_if_over_limit()
         connection = self.connection or self._start()
         connection.send(message)
         while not messages.belongs_to_call(raw := connection.receive()):
-            match _read(raw):
+            match read_workers_message(raw):
                 case Running(place=place):
                     connection.check_scratch()
                     self._begin_step(place and place[:300])
+                    if place is None:
+                        connection.settle()
                 case LoadWarning(text=text, is_important=is_important):
                     self._warn(text, is_important)
                 case LimitBroken(fault=kind, place=place, printed=printed):
@@ -164,7 +169,7 @@ def isolation_of(launcher: Launcher, limits: Limits) -> Isolation:
     return connection.isolation
 
 
-def _read(raw: bytes) -> messages.Message:
+def read_workers_message(raw: bytes) -> messages.Message:
     try:
         return messages.read(raw)
     except wire.WireError:

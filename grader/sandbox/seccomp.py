@@ -39,6 +39,7 @@ class Condition(NamedTuple):
     position: int
     values: list[int]
     mask: int = EVERY_BIT
+    is_upper_half: bool = False  # a filter sees 32 bits at a time
 
 
 def _conditions() -> dict[str, list[Condition]]:
@@ -55,7 +56,8 @@ def _conditions() -> dict[str, list[Condition]]:
         "clone": [Condition(0, [CLONE_THREAD], CLONE_THREAD)],  # threads, but no processes
         "kill": [to_itself, Condition(1, own_signals)],
         "tgkill": [to_itself, Condition(2, own_signals)],
-        "prlimit64": [Condition(0, [0])],  # its own limits
+        # It may read its own limits. Lowering its CPU limit would bring it a SIGKILL.
+        "prlimit64": [Condition(0, [0]), Condition(2, [0]), Condition(2, [0], is_upper_half=True)],
         "fcntl": [Condition(1, [*range(8), F_DUPFD_CLOEXEC])],  # not F_SETOWN, which sends signals
         "ioctl": [Condition(1, [TCGETS, FIONBIO, FIONCLEX, FIOCLEX])],
         "socketpair": [Condition(1, [SOCK_STREAM], SOCKET_TYPE_BITS)],  # asyncio's; reaches nobody
@@ -99,7 +101,8 @@ def _filter() -> list[Instruction]:
 
 
 def _refuse_unless(condition: Condition) -> list[Instruction]:
-    load = [(LOAD, 0, 0, ARGUMENTS_OFFSET + 8 * condition.position), (AND, 0, 0, condition.mask)]
+    offset = ARGUMENTS_OFFSET + 8 * condition.position + (4 if condition.is_upper_half else 0)
+    load = [(LOAD, 0, 0, offset), (AND, 0, 0, condition.mask)]
     # A match jumps over the remaining comparisons and over the refusal.
     count = len(condition.values)
     matches = [(JUMP_IF_EQUAL, count - i, 0, value) for i, value in enumerate(condition.values)]

@@ -109,7 +109,9 @@ class Rechecker:
         self.warnings = [text for text in self.warnings if text.startswith(tuple(unchanged))]
         if stale:
             worker = RemoteWorker(self.launcher, self.judge.course.limits, program)
-            result = self.judge.grade("", worker, hidden=False, todos=stale)
+            passed = {item.id for item in self.items.values() if item.status == "passed"}
+            passed -= {todo.id for todo in stale}
+            result = self.judge.grade("", worker, hidden=False, todos=stale, known_to_pass=passed)
             self.items |= {item.id: item for item in result.items}
             self.warnings += [text for text in result.warnings if text not in program.warnings]
         self.inputs, self.modules = inputs, program.modules

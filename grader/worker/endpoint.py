@@ -23,7 +23,6 @@ from grader.worker.call_guards import captured_output, cpu_limit, default_warnin
 from grader.worker.error_report import describe, fault_of
 from grader.worker.names import References, StudentCode
 
-MAX_WARNINGS = 20
 
 AroundCall = Callable[[], AbstractContextManager[None]]
 
@@ -66,7 +65,7 @@ class WorkerEndpoint(Endpoint):
             if output.kept or warnings or traced or has_changes:
                 reply.effects = Effects(
                     printed=output.text,
-                    warnings=tuple(map(_warning_as_text, warnings[:MAX_WARNINGS])),
+                    warnings=tuple(map(_warning_as_text, warnings[: messages.MAX_WARNINGS])),
                     calls=tuple(sorted(map(short_text, traced))[: messages.MAX_TEXTS]),
                     parameter_names=_parameter_names(target) if has_changes else (),
                 )

@@ -212,7 +212,8 @@ def _execute(cell: Cell, node: ast.stmt, namespace: dict[str, Any]) -> None:
     if not any("import" in line for line in lines):
         run([node])
         return
-    # Separating imports is slow. It waits for a failure, where one would be seen at once.
+    # Separating imports is slow, so the original is tried first. A definition or a `try` could
+    # hide the failure, so those are always rewritten.
     if not isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Try):
         with suppress(ImportError):
             run([node])

@@ -28,6 +28,7 @@ FAULTS = {
     "garbage": (FORGE + "channel.send(struct.pack('<II', 4, 0) + b'evil')", "crashed", "protocol"),
     "kills itself": ("import os; os.kill(os.getpid(), 9)", "failed", None),
     "hangs up": (FORGE + "channel.shutdown(2); __import__('time').sleep(9)", "crashed", "protocol"),
+    "limits itself": ("import resource; resource.setrlimit(0, (1, 1))", "failed", None),
     "recursion": ("return flatten_native(x)", "failed", None),
     "skip": ("import _pytest.outcomes as o; o.skip('later')", "failed", None),
     "bad text": ("raise ValueError('\\ud800\\x1b[2J' * 10**5)", "failed", None),

@@ -42,7 +42,7 @@ def call(function, *args, tamper=lambda reply: reply):
     """Call `function` as a student's answer. `tamper` may change the bytes of each reply."""
     worker = LocalWorker.of_live_names(lambda name: function)
     exchange = worker.begin("1.1", hidden=False)
-    worker.judge = run = CheckRun(COURSE, CHECK, lambda raw: tamper(exchange(raw)), frozenset())
+    worker.check_run = run = CheckRun(COURSE, CHECK, lambda raw: tamper(exchange(raw)), frozenset())
     return StudentsAnswer(run, AnswerKey("part1_layout", "flatten_native"))(*args)
 
 
@@ -236,3 +236,37 @@ def test_a_basic_check_does_not_see_a_changed_argument():
     given = {"w": np.ones(2)}
     result = call(zeroes, given)
     assert (given["w"].tolist(), result["w"].tolist()) == ([1, 1], [0, 0])
+
+
+def test_an_argument_cannot_be_changed_through_a_callback():
+    def by_out(x, function):
+        return function(torch.zeros(2), out=x)
+
+    def by_a_view(x, function):
+        function(x[1:]).zero_()
+        function(0)
+        return x
+
+    for answer, function in (by_out, torch.neg), (by_a_view, lambda value: value):
+        given = torch.ones(2)
+        assert call(answer, given, function)[1] == 0
+        assert given.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "operands",
+    [
+        lambda x: ("method", x, ("__setitem__", 0, 0.0)),
+        lambda x: ("method", 10, ("__pow__", 2)),
+        lambda x: ("call", np.ndarray, (100,)),
+    ],
+)
+def test_the_judge_acts_only_on_objects_that_it_has_lent(operands):
+    def pries(x, function):
+        cells = type(function).__call__.__closure__
+        [shared] = [cell.cell_contents for cell in cells if hasattr(cell.cell_contents, "entries")]
+        return shared.call(*operands(x), {})
+
+    given = torch.ones(2)
+    assert fault_of(pries, given, abs) == "protocol"
+    assert given.tolist() == [1, 1]

@@ -3,6 +3,7 @@
 The right one always runs first, so nothing that the student's code does can reach it.
 """
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -63,7 +64,7 @@ def like_module(
                 should = "be trained" if parameter.requires_grad else "be frozen"
                 raise Mismatch(f"`{key}` should {should}; look at its requires_grad.")
             parameter.copy_(_random_weights(parameter))
-    nn.Module.load_state_dict(actual, expected.state_dict())
+    nn.Module.load_state_dict(actual, copy.deepcopy(expected.state_dict()))
     actual.train(expected.training)
     _compare_calls(actual, expected, found, wanted, args, kwargs, name, axes, tolerance)
     for key, tensor in expected.state_dict().items():
