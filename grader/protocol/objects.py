@@ -180,7 +180,7 @@ class CopiedObjects(Kind):
 
 
 def is_open_to_students(value: Any, name: str, action: str) -> bool:
-    """Special methods, `forward` and `step` are open, and so is what a check's class makes public."""
+    """Special methods, `forward` and `step` are open, as is all that a check's class shows."""
     if action == "method" and name in SPECIAL_METHODS | {"forward", "step"}:
         return True
     if name.startswith("_") or not _belongs_to_checks(type(value)):

@@ -1,8 +1,9 @@
 """Grade many submissions, keeping each result as it comes so that none is computed twice."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -51,28 +52,31 @@ def grade_all(
     course = course.select(None)
     stub_forms(course)  # a broken lesson is reported before anything slow starts
     stamp, fingerprint = course_stamp(course), course_fingerprint(course)
-    results: dict[int, Submission] = {}
-    with open_launcher(course, secrets) as launcher:
-        # Imported only now, so that the fork server imports torch at the same time as we do.
-        from grader.running.pool import TaskFailed, run_tasks
-        from grader.running.workers import isolation_of
 
-        isolation = isolation_of(launcher, course.limits)
-        if require_sandbox and isolation != "sandbox":
-            raise BadInput("the sandbox needs Linux with Landlock and seccomp; nothing was graded")
+    def look_up(isolation: Isolation) -> tuple[ResultStore, dict[int, Submission]]:
         stored = ResultStore(store, f"{fingerprint} {isolation}")
-        for index, job in enumerate(jobs):
-            if reuse and (found := _stored_result(stored, job)):
-                results[index] = found
-                on_result(found)
+        if not reuse or stored.is_empty():
+            return stored, {}
+        found = {index: _stored_result(stored, job) for index, job in enumerate(jobs)}
+        return stored, {index: result for index, result in found.items() if result}
+
+    # If the sandbox has graded all these submissions before, no worker is needed.
+    isolation: Isolation = "sandbox"
+    stored, results = look_up(isolation)
+    with ExitStack() as running:
+        if len(results) < len(jobs) or not jobs:
+            launcher = running.enter_context(open_launcher(course, secrets))
+            isolation = _isolation_of(course, launcher, require_sandbox)
+            if isolation != "sandbox":
+                stored, results = look_up(isolation)
+        for result in results.values():
+            on_result(result)
         fresh = [index for index in range(len(jobs)) if index not in results]
-        tasks = [jobs[index] for index in fresh]
-        with closing(run_tasks(course, launcher, _grade, tasks, processes)) as finished:
-            for position, result in finished:
+        if fresh:
+            graded = _grade_in_pool(course, launcher, [jobs[index] for index in fresh], processes)
+            for position, result in running.enter_context(closing(graded)):
                 if course_stamp(course) != stamp:
                     raise BadInput("a file of the course was saved during the run; grade again")
-                if isinstance(result, TaskFailed):
-                    result = _ungraded(course, tasks[position], "grader_error", result.reason)
                 stored.write(result)
                 results[fresh[position]] = result
                 on_result(result)
@@ -81,9 +85,30 @@ def grade_all(
     return Batch(isolation, [results[index] for index in range(len(jobs))], len(jobs) - len(fresh))
 
 
+def _isolation_of(course: Course, launcher: Launcher, require_sandbox: bool) -> Isolation:
+    # Imported only now, and before waiting, so that we and the fork server import torch together.
+    import_module("grader.running.pool")
+    from grader.running.workers import isolation_of
+
+    isolation = isolation_of(launcher, course.limits)
+    if require_sandbox and isolation != "sandbox":
+        raise BadInput("the sandbox needs Linux with Landlock and seccomp; nothing was graded")
+    return isolation
+
+
+def _grade_in_pool(
+    course: Course, launcher: Launcher, jobs: list[Job], processes: int | None
+) -> Generator[tuple[int, Submission], None, None]:
+    from grader.running.pool import TaskFailed, run_tasks
+
+    with closing(run_tasks(course, launcher, _grade, jobs, processes)) as finished:
+        for position, result in finished:
+            if isinstance(result, TaskFailed):
+                result = _ungraded(course, jobs[position], "grader_error", result.reason)
+            yield position, result
+
+
 def _stored_result(stored: ResultStore, job: Job) -> Submission | None:
-    if stored.is_empty():
-        return None
     try:
         found = stored.read(take_snapshot(job.sources).digest)
     except (Unreadable, OSError):  # grading it will say what is wrong

@@ -123,8 +123,11 @@ class CheckRun(Endpoint):
                 self.failed_in_callback, text = error, "a function of the check refused this call"
             raised = Raised(classes=exceptions.class_names(type(error)), text=text)
         if not self.check.changes_arguments:
-            undone = self.guard.undo_changes((args, kwargs))
-            self.withheld_changes += [self.guard.guarded[number] for number in undone]
+            number_of_result = self.shared.numbers.get(id(value))
+            for number in self.guard.undo_changes((args, kwargs)):
+                self.withheld_changes.append(self.guard.guarded[number])
+                if number == number_of_result:
+                    value = self.shared.get(number)
         self.callback_seconds += time.process_time() - began
         if self.callback_seconds > self.course.limits.todo_seconds:
             raise Faulted("cpu_time")
@@ -134,9 +137,10 @@ class CheckRun(Endpoint):
             self.refuse(str(error))
 
     def _refuse_prying(self, action: Action, target: Any, args: tuple[Any, ...]) -> None:
-        """Student code may use the objects that it was lent, and reach nothing else in the judge."""
+        """Student code may use the objects that it was lent, and nothing else in the judge."""
         if action != "backward" and not self.shared.is_our_object(target):
-            raise Faulted("protocol")
+            self.fatal = Faulted("protocol")
+            raise self.fatal
         if action in ("get", "set", "method") and not is_open_to_students(target, args[0], action):
             raise AttributeError(f"{type(target).__name__!r} object has no attribute {args[0]!r}")
 
@@ -201,6 +205,8 @@ class CheckRun(Endpoint):
             changed = []  # the outermost call answers for them
         else:
             changed, self.withheld_changes = self.withheld_changes, []
+        if self.fatal:  # in a notebook, student code may have caught it
+            raise self.fatal
         if reply.raised:
             if self.failed_in_callback:
                 error, self.failed_in_callback = self.failed_in_callback, None

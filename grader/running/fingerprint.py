@@ -16,6 +16,10 @@ from grader.running.launcher import library_folders
 ENGINE = Path(__file__).parents[1]
 # The folders of the engine that have no say in a verdict.
 _OUTSIDE_VERDICTS = {"_course", "authoring", "classroom", "cli", "reports", "student"}
+_MAKERS_OF_CLUES = (
+    "checks/**/*.py", "diagnosis/slips/*.py", "running/failures.py", "worker/scene.py",
+    "worker/inspection.py",
+)  # fmt: skip
 
 
 def course_fingerprint(course: Course) -> str:
@@ -54,7 +58,9 @@ def signature_fingerprint(course: Course, part: str) -> str:
     public = [
         path for path in files if path.parent != whole.root and not path.is_relative_to(hidden)
     ]
-    makers_of_clues = [*sorted((ENGINE / "checks").rglob("*.py")), ENGINE / "running/failures.py"]
+    makers_of_clues = [
+        path for name in _MAKERS_OF_CLUES for path in sorted(ENGINE.glob(name), key=Path.as_posix)
+    ]
     return _hash(_hash("", makers_of_clues, ENGINE), public, whole.root)[:16]
 
 

@@ -23,7 +23,6 @@ from grader.worker.call_guards import captured_output, cpu_limit, default_warnin
 from grader.worker.error_report import describe, fault_of
 from grader.worker.names import References, StudentCode
 
-
 AroundCall = Callable[[], AbstractContextManager[None]]
 
 
