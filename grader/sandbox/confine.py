@@ -27,7 +27,7 @@ def confine(scratch: Path, settings: WorkerSettings) -> Isolation:
     limit_resources(settings.memory_bytes, settings.scratch_bytes)
     if isolation != "sandbox" and os.geteuid() == 0:
         with suppress(OSError):  # a container may have no other user
-            become_unprivileged(scratch)
+            become_unprivileged(scratch, settings.data)
             isolation = "user"
     drop_capabilities()
     linux.die_with_parent(parent)
@@ -68,12 +68,15 @@ def drop_capabilities() -> None:
     linux.call("capset", header, struct.pack("6I", kept, kept, 0, 0, 0, 0))
 
 
-def become_unprivileged(scratch: Path) -> None:
+def become_unprivileged(scratch: Path, data: dict[str, str]) -> None:
     """Take a user id of this worker's own, so that it cannot touch another worker."""
     uid = FIRST_SPARE_UID + os.getpid() % 20_000
     os.setgroups([])
     os.chown(scratch, uid, uid)
     handles = {path: os.open(path, os.O_PATH) for path in sys.path if os.path.isdir(path)}
+    for name, source in data.items():  # the course's folder is private, so link to a handle
+        (scratch / name).unlink()
+        (scratch / name).symlink_to(f"/proc/self/fd/{os.open(source, os.O_PATH)}")
     os.setgid(uid)
     os.setuid(uid)
     # Python may be installed below a private folder, such as root's home. Import it by handle.
