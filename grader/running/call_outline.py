@@ -1,4 +1,4 @@
-"""A call in one line, such as `relu(float64 (3, 4))`, with shapes in place of values."""
+"""A call, such as `relu(float64 (3, 4))`, with shapes in place of values."""
 
 from itertools import islice
 from typing import Any
@@ -12,7 +12,8 @@ from grader.running.references import NamesAnAnswer, is_probe
 
 MAX_ITEMS = 6
 MAX_DEPTH = 2
-MAX_LENGTH = 400
+MAX_LINE = 66
+MAX_LENGTH = 600
 
 
 def outline_of_call(call: Call) -> str:
@@ -29,7 +30,10 @@ def outline_of_call(call: Call) -> str:
         name = type(call.target).__name__
     arguments = [_outline(value, 0) for value in args]
     arguments += [f"{key}={_outline(value, 0)}" for key, value in call.kwargs.items()]
-    return _shortened(f"{name}({', '.join(arguments)})", MAX_LENGTH)
+    outline = f"{name}({', '.join(arguments)})"
+    if len(outline) > MAX_LINE:
+        outline = f"{name}(\n    " + ",\n    ".join(arguments) + ")"
+    return _shortened(outline, MAX_LENGTH)
 
 
 def _outline(value: Any, depth: int) -> str:
