@@ -45,6 +45,11 @@ _DATA = ("tensor", "array", "shape", "list", "tuple", "dict", "string", "number"
 class Inspector:
     def __init__(self, frame: FrameType) -> None:
         self.frame = frame
+        self.locals = dict(frame.f_locals)
+        # A comprehension's own frame holds only the names that its body uses.
+        while frame.f_code.co_name.endswith("comp>") and frame.f_back:
+            frame = frame.f_back
+            self.locals = {**frame.f_locals, **self.locals}
         self.known: dict[ast.expr, Any] = {}
 
     def value(self, node: ast.expr) -> Any:
@@ -54,7 +59,7 @@ class Inspector:
             with suppress(Exception):
                 if self._is_harmless(node):
                     source = ast.unparse(node)
-                    self.known[node] = eval(source, self.frame.f_globals, self.frame.f_locals)
+                    self.known[node] = eval(source, self.frame.f_globals, self.locals)
         return self.known[node]
 
     def _is_harmless(self, node: ast.expr) -> bool:

@@ -50,7 +50,7 @@ class FailingCode:
         values = {ast.unparse(part): self.inspector.value(part) for part in parts[:MAX_ENTRIES]}
         similar, elsewhere = "", []
         if isinstance(error, NameError) and isinstance(culprit, ast.Name):
-            known = [*self.frame.f_locals, *self.frame.f_globals, *vars(builtins)]
+            known = [*self.inspector.locals, *self.frame.f_globals, *vars(builtins)]
             similar, elsewhere = _most_similar(culprit.id, known), self._homes_of_name(culprit.id)
         elif isinstance(error, AttributeError) and isinstance(culprit, ast.Attribute):
             similar = _most_similar(culprit.attr, dir(error.obj))
@@ -114,7 +114,7 @@ class FailingCode:
         homes = [alias for alias, module in self._libraries().items() if module.__name__ == name]
         if name in self.frame.f_globals:  # but a local variable hides it
             return [name]
-        for owner, value in self.frame.f_locals.items():
+        for owner, value in self.inspector.locals.items():
             is_the_checks = isinstance(value, Mirror) and kind_of(value) != "layer"
             if kind_of(value) in ("layer", "object") and not is_the_checks and name in dir(value):
                 homes.append(f"{owner}.{name}")

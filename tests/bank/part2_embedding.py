@@ -321,8 +321,8 @@ def embed_manual(emb_layer, input_ids):
 
 
 # %% 2.2 mistake repeats-dropped
-# One row for each distinct id. An id that occurs twice gets its row twice, in the places where it
-# occurs.
+# Rows of the table, each once, and not a row for each place in the ids. An id that occurs twice
+# gets its row twice, in the places where it occurs.
 def embed_manual(emb_layer, input_ids):
     return emb_layer.weight[input_ids.unique()]
 

@@ -1151,3 +1151,22 @@ def gelu_approximate(z):
 # A tanh of z itself. The gate takes the tanh of the whole scaled bracket, with its cubic term.
 def gelu_approximate(z):
     return 0.5 * z * (1 + np.tanh(z))
+
+
+# %% 4.2 mistake derivative-brackets
+# A derivative that is 0 everywhere. Without brackets round its second factor, the product comes
+# first, and the two terms cancel.
+def sigmoid_derivative(z):
+    return sigmoid(z) * 1 - sigmoid(z)
+
+
+# %% 4.5 mistake gate-brackets
+# A gate without its brackets. Half of z multiplies the whole sum, and not only the 1.
+def gelu_approximate(z):
+    return 0.5 * z * 1 + np.tanh(np.sqrt(2 / np.pi) * (z + 0.044715 * z**3))
+
+
+# %% 4.5 mistake cubic-alone
+# The cubic term alone inside the tanh. It is only a correction, which is added to z.
+def gelu_approximate(z):
+    return 0.5 * z * (1 + np.tanh(np.sqrt(2 / np.pi) * 0.044715 * z**3))

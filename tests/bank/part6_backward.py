@@ -1055,3 +1055,11 @@ def binary_cross_entropy(y_pred, y):
     p = np.clip(y_pred, 1e-12, 1 - 1e-12)
     loss = -np.sum(y * np.log(p) + (1 - y) * np.log(1 - p)) / len(y)
     return loss, (p - y) / (p * (1 - p)) / y.size
+
+
+# %% 6.3 mistake minus-on-one-term
+# A minus on the first term only. It stands before a bracket that holds both terms of the cost.
+def binary_cross_entropy(y_pred, y):
+    p = np.clip(y_pred, 1e-12, 1 - 1e-12)
+    loss = np.mean(-y * np.log(p) + (1 - y) * np.log(1 - p))
+    return loss, (p - y) / (p * (1 - p)) / p.size

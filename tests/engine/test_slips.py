@@ -66,7 +66,7 @@ ERRORS = [
     ("'W' + len(sizes)", "text-plus-number", "`str`"),
     ("sizes / 2", "arithmetic-on-container", "`sizes`"),
     ("for key, value in {'one': 1}: pass", "wrong-unpacking", "2 variables"),
-    ("{k: table[k] for k, v in table}", "dict-without-items", "`table`"),
+    ("{k: {}[k] for k, v in table}", "dict-without-items", "`table`"),
     ("pairs = {(1, 2): 3}\nfor a, b in pairs: table[a]", "wrong-key", "has no 1"),
     ("a, b, c = t.shape", "wrong-unpacking", "holds 2"),
     ("for i in len(sizes): pass", "loop-over-number", "`range`"),
@@ -84,6 +84,13 @@ ERRORS = [
     ("t @ layer.weight", "product-sizes", "inner sizes"),
     ("t.dot(t.T)", "dot-of-matrices", "`@`"),
     ("[rate * size for size in sizes]", "undefined-name", "given `t`"),
+    ("t & t", "bitwise-on-floats", "bools"),
+    ("np.max([0, m])", "ragged-list", "two arguments"),
+    ("{m: m}", "array-as-key", "quotes"),
+    ("nn.Embedding(ids, 3)", "tensor-for-size", "whole number"),
+    ("einops.rearrange('a b -> b a', t)", "pattern-for-tensor", "first"),
+    ("rng = np.random.seed(1)\nrng.normal()", "none-used", "`rng`"),
+    ("m * double(m.T)", "star-for-at", "(2, 3) and (3, 2)"),
     ("m + table['W1']", "no-broadcast", "last axis"),
     ("max(m, 0)", "array-as-truth", "`max`"),
     ("float(t)", "array-as-number", "single number"),
@@ -125,6 +132,8 @@ SOURCES = [
     ("y = x['W{}'.format(1)]", None),
     ("y = range(len(x), 0)", "empty-range"),
     ("y = range(len(x), 0, -1)", None),
+    ("for i in x:\n out = {}\n out[i] = 1\nreturn out", "emptied-in-loop"),
+    ("for i in x:\n out = []\n out.append(i)\n x = out\nreturn out", None),
     ("y = (", None),
 ]
 
@@ -187,6 +196,7 @@ def test_a_result_of_the_wrong_type_is_named():
     assert slip([1, 2]).name == "list-for-array"
     assert slip(in_function).name == "not-called"
     assert slip(torch.nn.ReLU()).name == "object-for-tensor"
+    assert slip(1.5).name == "number-for-array"
     assert slip("text") is None
 
 

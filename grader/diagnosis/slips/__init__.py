@@ -7,12 +7,12 @@ states no more than was seen. It starts with a noun phrase, as it follows "Looks
 import re
 from typing import NamedTuple
 
-from grader.diagnosis.slips import arrays, in_result, in_source, names, values
+from grader.diagnosis.slips import arrays, containers, in_result, in_source, names, values
 from grader.diagnosis.slips.failure import Failure
 from grader.protocol.messages import Raised
 
 # The first rule that gives advice decides.
-ERROR_RULES = names.RULES | values.RULES | arrays.RULES
+ERROR_RULES = names.RULES | values.RULES | containers.RULES | arrays.RULES
 
 
 class Slip(NamedTuple):

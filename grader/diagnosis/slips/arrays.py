@@ -24,6 +24,10 @@ def _two_shapes(failure: Failure) -> tuple[Shape, Shape] | None:
     match [failure.value(node).shape for node in failure.operands()]:
         case [tuple(left), tuple(right)] if len(left) >= 2 and len(right) >= 2:
             return left, right
+    # What a call gave is not known, but NumPy's error may name the shapes.
+    if found := failure.says(r"with shapes \((\d+),(\d+)\) \((\d+),(\d+)\) ?$"):
+        rows, columns, other_rows, other_columns = map(int, found.groups())
+        return (rows, columns), (other_rows, other_columns)
     return None
 
 
@@ -59,18 +63,6 @@ def product_sizes(failure: Failure) -> str | None:
     )
     if failure.has_operator(ast.MatMult) and not _two_shapes(failure):
         advice += " If you meant to multiply element by element, that is `*` and not `@`."
-    return advice
-
-
-def no_broadcast(failure: Failure) -> str | None:
-    if not failure.says(_NO_BROADCAST):
-        return None
-    advice = (
-        "An elementwise operation on shapes that do not fit. Lined up from the last axis, each two "
-        "sizes must be equal, or one of them 1."
-    )
-    if failure.has_operator(ast.Mult):
-        advice += " If you meant a matrix product, that is `@` and not `*`."
     return advice
 
 
@@ -110,7 +102,34 @@ RULES: dict[str, Rule] = {
         "A `dot` of matrices. Unlike NumPy's, torch's takes only vectors; the matrix product is "
         "`@`.",
     ),
-    "no-broadcast": no_broadcast,
+    "no-broadcast": on_words(
+        _NO_BROADCAST,
+        "An elementwise operation on shapes that do not fit. Lined up from the last axis, each "
+        "two sizes must be equal, or one of them 1.",
+    ),
+    "bitwise-on-floats": on_words(
+        "bitwise_(?:and|or).*(?:not implemented|not supported)",
+        "A `&` or a `|` on floats. They join bools, and bind more tightly than a comparison, so "
+        "each comparison needs brackets of its own.",
+    ),
+    "ragged-list": on_words(
+        "inhomogeneous shape",
+        "A list of things with different shapes, which NumPy has tried to make into one array. "
+        "To compare or combine two values, pass them as two arguments.",
+    ),
+    "array-as-key": on_words(
+        "unhashable type: 'numpy.ndarray'",
+        "An array used as a key. A name without quotes stands for its value; a key that is a "
+        "word needs quotes.",
+    ),
+    "tensor-for-size": on_words(
+        "argument 'size'.*of type Tensor",
+        "A tensor where a size is needed. A size is a plain whole number.",
+    ),
+    "pattern-for-tensor": on_words(
+        "Tensor type unknown to einops <class 'str'>",
+        "A string where einops needs the tensor. The tensor comes first, and the pattern second.",
+    ),
     "array-as-truth": on_words(
         "truth value of an array|Boolean value of Tensor with more",
         "A whole array where Python needs one truth value. `if`, `and`, `or`, `max` and `min` "

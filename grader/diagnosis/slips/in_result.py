@@ -25,6 +25,26 @@ RULES = {
         "A result from the other library. NumPy's functions give arrays and torch's give tensors, "
         "so keep to the one that this TODO uses.",
     ),
+    "number-for-array": (
+        f" is a single number{_ARRAY}",
+        "One number where an array is wanted. A sum, a mean or a maximum with no axis gives one "
+        "number, and so does a random draw with no size.",
+    ),
+    "entry-for-dict": (
+        " is (a torch tensor|a NumPy array); it should be a dict",
+        "One array where a dict of them is wanted. Assigning to a name replaces all that it "
+        "held; to fill a dict, assign to one key at a time.",
+    ),
+    "wrong-keys": (
+        " lacks .*, and should not have ",
+        "Entries under other keys than those asked for. Look at how each key is built: its "
+        "letters, their case, its quotes, and where its number starts.",
+    ),
+    "axes-lost": (
+        r" has shape \(\d+,\); it should be (\[.*\] = )?\(\d+, \d",
+        "A single axis where there should be more. Picking by a mask, flattening, and a sum that "
+        "does not keep its axis all lose axes.",
+    ),
     "not-a-number": (
         r"you have nan\.",
         "A NaN, which stands for an undefined result, such as the logarithm of a negative "

@@ -123,6 +123,25 @@ def empty_range(node: ast.AST) -> str | None:
     return None
 
 
+def emptied_in_loop(node: ast.AST) -> str | None:
+    """A new list or dict in each turn, which the loop only fills and the function then returns."""
+    if not isinstance(node, ast.FunctionDef) or not isinstance(node.body[-1], ast.Return):
+        return None
+    returned = {part.id for part in ast.walk(node.body[-1]) if isinstance(part, ast.Name)}
+    for loop in (statement for statement in node.body if isinstance(statement, ast.For)):
+        source = ast.unparse(loop)
+        for statement in loop.body:
+            found = re.fullmatch(r"(\w+) = (\{\}|\[\])", ast.unparse(statement))
+            if not found or found[1] not in returned:
+                continue
+            if not re.search(rf"\b{found[1]}\b(?! = |\.append\(|\[.*\] = )", source):
+                return (
+                    f"A fresh start in every turn. {quoted(statement)} is inside the loop, so "
+                    "only what the last turn adds is left."
+                )
+    return None
+
+
 def endless_while(node: ast.AST) -> str | None:
     """Only for `True` or a plain comparison, whose names the loop cannot change."""
     if not isinstance(node, ast.While) or isinstance(node.test, ast.Name):  # it may be a list
@@ -150,6 +169,7 @@ RULES: dict[str, SourceRule] = {
     "comparison-for-assignment": comparison_for_assignment,
     "result-thrown-away": result_thrown_away,
     "append-assigned": append_assigned,
+    "emptied-in-loop": emptied_in_loop,
     "missing-f-prefix": missing_f_prefix,
     "empty-range": empty_range,
 }

@@ -29,6 +29,8 @@ def _unknown_name(failure: Failure) -> str:
 def _unknown_attribute(failure: Failure) -> ast.Attribute | None:
     node = failure.node
     if failure.error == "AttributeError" and isinstance(node, ast.Attribute):
+        if failure.kind(node.value) in ("None", "function"):  # the slip is then in the value
+            return None
         return node if failure.says(f"has no attribute '{re.escape(node.attr)}'") else None
     return None
 
@@ -181,7 +183,7 @@ def misspelt_attribute(failure: Failure) -> str | None:
 
 def no_such_attribute(failure: Failure) -> str | None:
     node = _unknown_attribute(failure)
-    if node is None or failure.kind(node.value) in ("None", "function"):  # see values.py
+    if node is None:
         return None
     owner = ast.unparse(node.value)
     if owner == "self":
