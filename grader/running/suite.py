@@ -29,9 +29,9 @@ from grader.running.submission_run import SubmissionRun
 T = TypeVar("T")
 
 UNUSED_PLUGINS = (
-    "assertion", "cacheprovider", "capture", "doctest", "faulthandler", "junitxml", "legacypath",
-    "logging", "pastebin", "setuponly", "setupplan", "stepwise", "subtests", "threadexception",
-    "tmpdir", "unittest", "unraisableexception", "warnings",
+    "assertion", "cacheprovider", "capture", "debugging", "doctest", "faulthandler", "junitxml",
+    "legacypath", "logging", "pastebin", "setuponly", "setupplan", "stepwise", "subtests",
+    "threadexception", "tmpdir", "unittest", "unraisableexception", "warnings",
 )  # fmt: skip
 STAGES = ("setup", "call", "teardown")
 

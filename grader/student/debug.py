@@ -19,23 +19,22 @@ from grader.student.debugger import Debugger, Quit, students_traceback
 from grader.worker.loader import Loader
 
 NO_LIMIT_SECONDS = 10**6
-# Marks a file's name as no real one, so that an editor's breakpoints in it are not hit.
-_UNREAL = "<{}>"
-_UNREAL_PLACE = re.compile(r"^<(.*)>")
 
 
 def debug_program(course: Course, todo: Todo, program: Program, tree: Path) -> bool:
     """Whether the TODO's public checks pass. `program` is what was read from `tree`."""
 
-    def real_path(label: str) -> str:
-        paths = [Path(label), tree.resolve().parent / label]
-        return next((str(path.resolve()) for path in paths if path.is_file()), label)
+    def at_real_path(cell: Cell) -> Cell:
+        for path in Path(cell.label), tree.resolve().parent / cell.label:
+            if path.is_file():
+                return Cell(str(path.resolve()), cell.source)
+        return cell  # of a notebook
 
     def work(judge: Judge) -> bool:
         # A student's own trial calls and plots, outside their functions, are left out.
-        with Loader(_relabelled(program, _UNREAL.format), only_needed=True) as loader:
+        with Loader(_with_cells(program, _disguised), only_needed=True) as loader:
             run = judge.run_checks(LocalWorker(loader, program), [todo], hidden=False)[todo.id]
-        with Loader(_relabelled(program, real_path), only_needed=True) as loader:
+        with Loader(_with_cells(program, at_real_path), only_needed=True) as loader:
             _debug(judge, run, LocalWorker(loader, program))
         return run.passed
 
@@ -94,13 +93,24 @@ def _say_how_to_stop(run: TodoRun, in_editor: bool) -> None:
     say(f"\nTo look at your values, {how} in {where}, and run this again.", "bold")
 
 
-def _relabelled(program: Program, new_label: Callable[[str], str]) -> Program:
-    modules = {}
-    for path, module in program.modules.items():
-        cells = tuple(Cell(new_label(cell.label), cell.source) for cell in module.cells)
-        modules[path] = replace(module, cells=cells)
+def _with_cells(program: Program, changed: Callable[[Cell], Cell]) -> Program:
+    modules = {
+        path: replace(module, cells=tuple(map(changed, module.cells)))
+        for path, module in program.modules.items()
+    }
     return replace(program, modules=modules)
 
 
+def _disguised(cell: Cell) -> Cell:
+    """For the run that only finds the failing check, in which no editor should stop.
+
+    Another file name is not enough. An editor remembers code without breakpoints, and takes the
+    same code on the same lines for that code.
+    """
+    return Cell(f"<{cell.label}>", "\n" + cell.source)
+
+
 def _real(place: str) -> str:
-    return _UNREAL_PLACE.sub(r"\1", place)
+    """A place in a disguised cell, as it is in the student's file."""
+    found = re.fullmatch(r"<(.*)>(\D+)(\d+)", place)
+    return f"{found[1]}{found[2]}{int(found[3]) - 1}" if found else place

@@ -48,11 +48,10 @@ class Debugger:
             return False
         if isinstance(error, KeyboardInterrupt):  # as in an endless loop
             return not self.in_editor
-        awaited, raised = self.awaited, describe(error)
-        return awaited is not None and (raised.classes, raised.code) == (
-            awaited.classes,
-            awaited.code,
-        )
+        if self.awaited is None:
+            return False
+        raised = describe(error)
+        return raised.classes == self.awaited.classes and raised.code == self.awaited.code
 
     def _open_at(self, error: BaseException) -> None:
         if not self.in_editor:  # an editor stops when the command raises it again
@@ -84,9 +83,13 @@ class Debugger:
             restore.enter_context(patch.object(bdb.Bdb, "set_trace", introduced))
             restore.enter_context(patch.object(bdb.Bdb, "stop_here", only_in_students_code))
             # A notebook's kernel, or PYTHONBREAKPOINT, may have set another hook.
-            restore.enter_context(patch.object(sys, "breakpointhook", pdb.set_trace))
+            restore.enter_context(patch.object(sys, "breakpointhook", _stop_in_caller))
             restore.callback(sys.settrace, sys.gettrace())  # stepping ends with the call
             yield
+
+
+def _stop_in_caller() -> None:
+    pdb.Pdb().set_trace(sys._getframe(1))
 
 
 def students_traceback(error: BaseException) -> TracebackType | None:

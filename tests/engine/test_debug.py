@@ -71,6 +71,14 @@ def test_a_right_answer_still_runs_under_its_real_file_name(tmp_path, capsys):
     assert str(tmp_path / "hw.py") in capsys.readouterr().out.split("\n")
 
 
+def test_quitting_at_a_breakpoint_ends_the_run(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("builtins.input", lambda prompt: "q")
+    debug_file(tmp_path, "breakpoint()\nprint('went', 'on')")
+    said = capsys.readouterr().out
+    assert "hw.py(5)flatten_native()" in said
+    assert "went on" not in said
+
+
 def test_a_notebook_debugs_its_live_function(capsys, monkeypatch):
     namespace = {"drills": None}
     exec("def flatten_native(x):\n    rank = x.ndim\n    return x[rank + 99]", namespace)
