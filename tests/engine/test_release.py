@@ -114,7 +114,7 @@ def test_gradescope_shows_hidden_checks_only_once_published(released, tmp_path):
     shown = by_todo_and_visibility(results)
     assert "A reshape alone" in shown["1.1", "visible"]["output"]
     assert shown["1.2", "visible"]["status"] == "passed"
-    assert "Hidden check" in shown["1.2", "after_published"]["output"]
+    assert "Failed hidden check" in shown["1.2", "after_published"]["output"]
     assert sum(test["max_score"] for test in results["tests"]) == COURSE.select("warmup").points
     assert sum(test["score"] for test in results["tests"]) == pytest.approx(results["score"])
     assert not any(test["score"] for (_, when), test in shown.items() if when == "visible")
