@@ -249,8 +249,8 @@ def test_an_argument_cannot_be_changed_through_a_callback():
 
     for answer, function in (by_out, torch.neg), (by_a_view, lambda value: value):
         given = torch.ones(2)
-        assert call(answer, given, function)[1] == 0
-        assert given.tolist() == [1, 1]
+        result = call(answer, given, function)
+        assert (result[1], given.tolist()) == (0, [1, 1])
 
 
 @pytest.mark.parametrize(
