@@ -24,9 +24,9 @@ class Unreadable(Exception):
     """One submission cannot be read. It gets this reason and no score; the batch goes on."""
 
 
-class GraderFault(Exception):
+class GraderError(Exception):
     """The grader itself has failed, which must never be scored as a wrong answer."""
 
 
-class MachineFault(GraderFault):
+class MachineError(GraderError):
     """A process was killed from outside, or a disk is full. The same work may succeed next time."""

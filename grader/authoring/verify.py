@@ -10,7 +10,7 @@ from grader.course.bank import KnownAnswer, load_bank
 from grader.course.config import Course, Todo
 from grader.course.lessons import stub_forms
 from grader.course.part import CACHE
-from grader.errors import GraderFault
+from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.running.check import Check
 from grader.running.fingerprint import part_fingerprint
@@ -29,7 +29,7 @@ def verify(course: Course, parts: list[str]) -> tuple[list[Problem], list[KnownA
     with open_launcher(course) as launcher:
         [(_, checks)] = run_tasks(course, launcher, _list_checks, [None])
         if isinstance(checks, TaskFailed):
-            raise GraderFault(checks.reason)
+            raise GraderError(checks.reason)
         problems = list(problems_in_files(course, bank, checks))
         if not problems:
             by_todo = _try_todos(course, launcher, todos)

@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from grader import __version__
-from grader.errors import BadInput, GraderFault
+from grader.errors import BadInput, GraderError
 from grader.reports.console import complain
 
 # A handout lacks the folders behind the commands of all other modules.
@@ -50,7 +50,7 @@ def main() -> NoReturn:
     except ModuleNotFoundError as error:  # a student's set-up leaves out what only staff need
         complain(f"this needs {error.name}, which is not installed; run: python install.py --staff")
         status = 2
-    except GraderFault as error:
+    except GraderError as error:
         complain(
             f"the run could not go on, because {error}. Nothing wrong was stored; run it again"
         )

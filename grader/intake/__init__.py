@@ -12,7 +12,6 @@ Program:  `modules` and `imports` make it runnable; `answer_text`, `notes` and `
 """
 
 from grader.intake.reading import (
-    defined_answers,
     read_program,
     read_snapshot,
     started_answers,
@@ -22,7 +21,6 @@ from grader.intake.snapshot import Snapshot, digest, take_snapshot
 
 __all__ = [
     "Snapshot",
-    "defined_answers",
     "digest",
     "read_program",
     "read_snapshot",

@@ -79,7 +79,7 @@ def is_too_long(path: str) -> bool:
     return len(path) > MAX_PATH_LENGTH or path.count("/") > MAX_PATH_DEPTH
 
 
-def raise_machine_fault(error: BaseException) -> None:
+def raise_machine_error(error: BaseException) -> None:
     """Raise a full disk, a failing one and the like, which must not count against a student."""
     for cause in error, error.__context__:  # zipfile reports some failed reads as a bad zip
         if isinstance(cause, OSError) and cause.errno not in _FILE_ERRNOS:
@@ -87,7 +87,7 @@ def raise_machine_fault(error: BaseException) -> None:
 
 
 def why_unread(error: Exception) -> str:
-    raise_machine_fault(error)
+    raise_machine_error(error)
     if isinstance(error, Unreadable):
         return str(error)
     return getattr(error, "strerror", None) or "it is damaged"
@@ -104,7 +104,7 @@ def entries(stream: IO[bytes], charge: Callable[[int], None] = lambda size: None
         else:
             found = _zip_entries(stream)
     except DAMAGE as error:
-        raise_machine_fault(error)
+        raise_machine_error(error)
         refuse_other_kinds(start)
         raise Unreadable("the archive is damaged, or is not a zip or a tar") from None
     if len(found) > MAX_ENTRIES:
@@ -231,7 +231,7 @@ def _write(entry: Entry, folder: Path, is_last: bool) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         output = target.open("xb")
     except (OSError, ValueError, RuntimeError) as error:
-        raise_machine_fault(error)
+        raise_machine_error(error)
         raise Unreadable("its name is taken, or cannot be used on this computer") from None
     try:
         with output, entry.open() as source:

@@ -14,7 +14,7 @@ from grader.intake.modules import runnable_program
 from grader.intake.repair import Loss
 from grader.intake.snapshot import Snapshot, take_snapshot
 from grader.intake.submission import ParsedSubmission, parse_submission
-from grader.protocol.program import AnswerKey, Problem, Program
+from grader.protocol.program import AnswerKey, LostAnswer, Program
 
 
 def read_program(sources: Mapping[str, Path], course: Course) -> Program:
@@ -37,7 +37,7 @@ def read_snapshot(snapshot: Snapshot, course: Course) -> Program:
             if definition is None:
                 continue
             if (lost := definition.lost.get(key)) and isinstance(lost.node, Loss):
-                broken[key] = Problem(lost.place, lost.node.message)
+                broken[key] = LostAnswer(lost.place, lost.node.message)
             is_prose = todo.written
             if is_prose and has_words_outside_quotes(definition, stub(course, key.part)):
                 is_prose = False  # staff are shown the whole function
@@ -57,14 +57,8 @@ def read_snapshot(snapshot: Snapshot, course: Course) -> Program:
     )
 
 
-def defined_answers(path: Path, course: Course) -> set[AnswerKey]:
-    """The functions and classes of TODOs that a file, archive or folder defines, stubs included."""
-    chosen = _chosen_in(path, course)
-    return {key for key, best in chosen.items() if best.kind not in ("assigned", "library")}
-
-
 def started_answers(path: Path, course: Course) -> set[AnswerKey]:
-    """Those for which it has more than a stub."""
+    """The answers for which a file, archive or folder has more than a stub."""
     return {key for key, best in _chosen_in(path, course).items() if best.is_started}
 
 

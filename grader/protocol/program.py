@@ -37,7 +37,9 @@ class Module:
 
 
 @dataclass(frozen=True)
-class Problem:
+class LostAnswer:
+    """Where an answer has a syntax error, and what Python says of it."""
+
     place: str
     message: str
 
@@ -47,7 +49,7 @@ class Program:
     modules: dict[str, Module]  # by path
     file_of_answer: dict[AnswerKey, str]  # by top-level name: the path of the module that holds it
     importable: dict[str, str] = field(default_factory=dict)  # dotted import name -> path
-    broken: dict[AnswerKey, Problem] = field(default_factory=dict)  # lost to a syntax error
+    broken: dict[AnswerKey, LostAnswer] = field(default_factory=dict)  # lost to a syntax error
     warnings: tuple[str, ...] = ()  # for the student
     flags: tuple[str, ...] = ()  # for the instructor
     code: dict[AnswerKey, str] = field(default_factory=dict)  # each answer as it was written

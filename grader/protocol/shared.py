@@ -96,7 +96,8 @@ class SharedValues:
         return self.entries[number].value if number in self.entries else None
 
     def values_in(self, changes: Changes) -> list[Any]:
-        return [self.get(change[0]) for change in (*changes.new, *changes.updated)]
+        numbers = [new[0] for new in changes.new] + [number for number, _ in changes.updated]
+        return list(map(self.get, numbers))
 
     def is_theirs(self, value: Any) -> bool:
         number = self.numbers.get(id(value))

@@ -8,7 +8,7 @@ import torch
 
 from grader.protocol.objects import Mirror
 from grader.running.check_run import Call
-from grader.running.references import NamesAnAnswer, is_probe
+from grader.running.remote_names import NamesAnAnswer, is_probe
 
 MAX_ITEMS = 6
 MAX_DEPTH = 2

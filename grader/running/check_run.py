@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from grader.checks.mismatch import Clue, Mismatch
 from grader.course.config import Course
-from grader.errors import GraderFault
+from grader.errors import GraderError
 from grader.protocol import exceptions, messages, wire
 from grader.protocol.endpoint import Endpoint, Exchange, callers_settings
 from grader.protocol.messages import Action, CheckStart, Effects, Raised, Reply, Request
@@ -23,7 +23,7 @@ from grader.running.blind_spots import BlindSpots, may_use_other_generators
 from grader.running.changed_arguments import ArgumentGuard, ArgumentKey, check_asks_about
 from grader.running.check import Check
 from grader.running.faults import Faulted
-from grader.running.references import NamesAnAnswer, References
+from grader.running.remote_names import NamesAnAnswer, RemoteNames
 
 ABSENT = Clue("absent")
 REMEMBERED_CALLS = 40
@@ -52,14 +52,14 @@ class CheckRun(Endpoint):
             shares_all_generators=may_use_other_generators(check.path),
             call_seconds=course.limits.call_seconds,
         )
-        super().__init__(exchange, References(), start, is_judge=True)
+        super().__init__(exchange, RemoteNames(), start, is_judge=True)
         self.check_start: CheckStart | None = start  # until it has been sent
         self.blind_spots = BlindSpots(check.path, check.names_used)
         self.guard = ArgumentGuard(self.shared)
         self.calls: deque[Call] = deque(maxlen=REMEMBERED_CALLS)
         self.first_printed = ""
         # What decides the verdict, even if the check catches it: a fault, or the author's error.
-        self.fatal: Faulted | GraderFault | None = None
+        self.fatal: Faulted | GraderError | None = None
         self.failed_in_callback: BaseException | None = None
         self.withheld_changes: list[ArgumentKey] = []
         self.calls_running = 0
@@ -73,7 +73,7 @@ class CheckRun(Endpoint):
 
     def refuse(self, reason: str) -> NoReturn:
         """The check has asked for something whose verdict could differ from plain pytest's."""
-        self.fatal = self.fatal or GraderFault(reason)
+        self.fatal = self.fatal or GraderError(reason)
         raise self.fatal
 
     def call(
@@ -82,7 +82,7 @@ class CheckRun(Endpoint):
         if self.fatal:
             raise self.fatal
         if not self.shared.is_open:
-            raise GraderFault(
+            raise GraderError(
                 "an object of the student's cannot be kept from one check to the next"
             )
         call = Call(action, target, args, kwargs)
@@ -115,7 +115,7 @@ class CheckRun(Endpoint):
             self._refuse_prying(request.action, target, args)
             with callers_settings(request):
                 value = self.perform(request.action, target, args, kwargs)
-        except (Faulted, GraderFault, MemoryError):
+        except (Faulted, GraderError, MemoryError):
             raise
         except Exception as error:
             text = messages.short_text(error, 600)
@@ -164,7 +164,7 @@ class CheckRun(Endpoint):
         try:
             yield
         except Exception as error:
-            if isinstance(error, Faulted | GraderFault):
+            if isinstance(error, Faulted | GraderError):
                 self.fatal = self.fatal or error
             else:
                 is_vast = isinstance(error, wire.TooLarge | MemoryError | RecursionError)

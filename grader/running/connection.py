@@ -8,7 +8,7 @@ from typing import NoReturn
 import psutil
 
 from grader.course.config import Limits
-from grader.errors import MachineFault
+from grader.errors import MachineError
 from grader.protocol import messages, wire
 from grader.protocol.messages import Greeting
 from grader.running.faults import Faulted
@@ -26,7 +26,7 @@ DYING_SECONDS = 2
 
 
 class Connection:
-    """Its methods raise Faulted for what student code has done, and MachineFault for the rest."""
+    """Its methods raise Faulted for what student code has done, and MachineError for the rest."""
 
     def __init__(self, launcher: Launcher, limits: Limits, time_limits: TimeLimits) -> None:
         self.launcher, self.limits, self.time_limits = launcher, limits, time_limits
@@ -40,7 +40,7 @@ class Connection:
             self.cpu_seconds = sum(self.process.cpu_times()[:2])
         except (OSError, psutil.Error):
             self.close()
-            raise MachineFault("a worker ended before it had started") from None
+            raise MachineError("a worker ended before it had started") from None
         self.isolation = greeting.isolation
         self.base_scratch = size_of(self.scratch)  # the course's data
         self.settled = (0, 0)  # threads and memory
@@ -95,7 +95,7 @@ class Connection:
 
     def check_disk(self) -> None:
         if shutil.disk_usage(self.scratch).free < self.limits.scratch_mb * 2**20:
-            raise MachineFault(f"the disk of {self.scratch.parent} is full")
+            raise MachineError(f"the disk of {self.scratch.parent} is full")
 
     def close(self) -> int:
         """End the worker and give its exit status."""
@@ -139,7 +139,7 @@ class Connection:
                 time.sleep(0.002)
         status = self.close()
         if -status in KILL_SIGNALS:
-            raise MachineFault(f"a worker was killed from outside, by signal {-status}")
+            raise MachineError(f"a worker was killed from outside, by signal {-status}")
         raise Faulted("signal" if status < 0 else "exit")
 
     def _meter(self, began: float, has_timed_out: bool) -> None:

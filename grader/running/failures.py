@@ -1,7 +1,6 @@
 """Turn what a check has raised into an outcome, with words that a student can act on."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pytest
@@ -9,11 +8,11 @@ import torch
 
 from grader.checks.mismatch import Clue, Mismatch
 from grader.diagnosis.slips import slip_in_error
-from grader.errors import GraderFault
+from grader.errors import GraderError
 from grader.protocol.messages import Raised, short_text
 from grader.protocol.wire import CannotCombine
 from grader.running.call_outline import outline_of_call
-from grader.running.changed_arguments import data_within
+from grader.running.changed_arguments import data_within, shares_memory
 from grader.running.check import Outcome
 from grader.running.check_run import Call, CheckRun
 from grader.running.faults import Faulted
@@ -49,7 +48,7 @@ def failed_outcome(run: CheckRun, error: BaseException, is_in_test: bool) -> Out
     )
 
 
-def as_mismatch(run: CheckRun, error: BaseException, is_in_test: bool = True) -> Mismatch | None:
+def as_mismatch(run: CheckRun, error: BaseException, is_in_test: bool) -> Mismatch | None:
     """None if the error is the check's own, and says nothing about the answer."""
     if raised := getattr(error, "raised", None):
         return _students_error(run, raised)
@@ -59,7 +58,7 @@ def as_mismatch(run: CheckRun, error: BaseException, is_in_test: bool = True) ->
         is_authors = any(name[0].isupper() for name in run.course.names_behind(run.todo))
     else:
         is_authors = isinstance(
-            error, GraderFault | NameError | ImportError | pytest.skip.Exception
+            error, GraderError | NameError | ImportError | pytest.skip.Exception
         )
     if is_authors or not (is_in_test or run.calls):
         return None
@@ -121,14 +120,6 @@ def _call_behind(run: CheckRun, mismatch: Mismatch) -> Call | None:
     if isinstance(mismatch.actual, torch.Tensor | np.ndarray | list | dict | tuple):
         for call in reversed(run.calls):
             results = [call.result, *data_within(call.result)]
-            if any(_is_part_of(mismatch.actual, result) for result in results):
+            if any(shares_memory(mismatch.actual, result) for result in results):
                 return call
     return run.calls[-1] if run.calls else None
-
-
-def _is_part_of(value: Any, result: Any) -> bool:
-    if isinstance(value, torch.Tensor) and isinstance(result, torch.Tensor):
-        return value.untyped_storage().data_ptr() == result.untyped_storage().data_ptr()
-    if isinstance(value, np.ndarray) and isinstance(result, np.ndarray):
-        return bool(np.may_share_memory(value, result))
-    return value is result

@@ -10,7 +10,7 @@ from grader.protocol.messages import LimitBroken, Request
 from grader.protocol.program import Program
 from grader.running.faults import Faulted
 from grader.worker.loader import Loader
-from grader.worker.names import LiveCode, StudentCode
+from grader.worker.remote_names import LiveCode, StudentCode
 from grader.worker.session import Session
 
 

@@ -9,7 +9,7 @@ import hashlib
 from collections import deque
 from collections.abc import Callable
 
-from grader.errors import GraderFault
+from grader.errors import GraderError
 from grader.protocol.endpoint import Exchange
 from grader.running.check import Outcome
 from grader.running.faults import Faulted
@@ -66,7 +66,7 @@ class _Conversation:
         """False if it ended in a fault, which the check will then meet for itself."""
         try:
             self.sent_ahead.append((message, self._send(message)))
-        except (Faulted, GraderFault) as error:
+        except (Faulted, GraderError) as error:
             self.sent_ahead.append((message, error))
             return False
         return True
@@ -77,7 +77,7 @@ class _Conversation:
         expected, reply = self.sent_ahead.popleft()
         if message != expected:
             self.has_diverged = True
-            raise GraderFault("the check did not repeat itself")
+            raise GraderError("the check did not repeat itself")
         if isinstance(reply, Exception):
             raise reply
         return reply

@@ -8,6 +8,7 @@ from typing import Final
 
 import numpy as np
 import pytest
+import torch
 
 from grader.course.config import load_course
 from grader.course.part import EXERCISES, PUBLIC_CHECKS, TESTS
@@ -15,7 +16,7 @@ from grader.running.blind_spots import names_used
 from grader.running.check import Check
 from grader.running.check_run import CheckRun
 from grader.running.failures import failed_outcome
-from grader.running.student import Student
+from grader.running.student_fixture import Student
 from grader.running.submission_run import SubmissionRun
 
 # The judge puts each run here before pytest runs its check. Plain pytest makes one for --tree.
@@ -90,6 +91,7 @@ def _tree_run(request: pytest.FixtureRequest) -> Iterator[SubmissionRun]:
     from grader.running.launcher import open_launcher
     from grader.running.workers import RemoteWorker
 
+    torch.set_num_threads(1)  # the checks' tensors are tiny, and threads would only slow them
     course = load_course(request.config.rootpath)
     tree = request.config.option.tree or course.root / EXERCISES
     program = read_program({tree.name: tree}, course)

@@ -15,7 +15,7 @@ import psutil
 import torch
 
 from grader.course.config import Course
-from grader.errors import BadInput, MachineFault
+from grader.errors import BadInput, MachineError
 from grader.running.judge import Judge, with_judge
 from grader.sandbox import linux
 from grader.sandbox.fork_launcher import ForkLauncher
@@ -133,7 +133,7 @@ def _serve_tasks(
                 result = perform(judge, launcher, *message)
             except BadInput:
                 raise
-            except (MachineFault, OSError) as error:
+            except (MachineError, OSError) as error:
                 result = TaskFailed(str(error), is_worth_retrying=True)
             except Exception as error:
                 result = TaskFailed(f"{type(error).__name__}: {error}")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from grader.course.config import Course, Todo
 from grader.course.lessons import stub_forms
-from grader.errors import MachineFault
+from grader.errors import MachineError
 from grader.protocol import messages
 from grader.protocol.endpoint import Exchange
 from grader.protocol.messages import Locate, Location
@@ -33,7 +33,7 @@ class SubmissionRun:
         self.stub_forms = forms or stub_forms(course)
         self.answers: dict[AnswerKey, AnswerStatus] = {}
         self.faults: dict[str, Faulted] = {}  # by TODO
-        self.machine_fault: MachineFault | None = None
+        self.machine_error: MachineError | None = None
 
     def fault(self, todo: Todo) -> Faulted | None:
         """A TODO pays for a hang once: neither it, nor an item that joins it, is called again."""
@@ -46,9 +46,9 @@ class SubmissionRun:
         self.faults[check.todo] = Faulted(fault.kind) if check.hidden else fault
         self.worker.reset()
 
-    def raise_machine_fault(self) -> None:
-        if self.machine_fault:
-            raise self.machine_fault
+    def raise_machine_error(self) -> None:
+        if self.machine_error:
+            raise self.machine_error
 
     def begin(self, check: Check) -> Exchange:
         """How this run of the check reaches the worker."""
@@ -57,8 +57,8 @@ class SubmissionRun:
         def watched(message: bytes) -> bytes:
             try:
                 return exchange(message)
-            except MachineFault as error:  # pytest would take it for a failed check
-                self.machine_fault = error
+            except MachineError as error:  # pytest would take it for a failed check
+                self.machine_error = error
                 raise
 
         return watched

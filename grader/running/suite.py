@@ -73,7 +73,7 @@ class Suite:
         seed = course.seed if check.hidden else None
         situation = f"{check.name} {seed} {sorted(absent)}"
         outcome = self.cache.outcome(situation, lambda: submission.begin(check), run_in_pytest)
-        submission.raise_machine_fault()
+        submission.raise_machine_error()
         return outcome
 
     def _run_in_pytest(self, run: CheckRun) -> Outcome:

@@ -6,7 +6,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from grader.errors import MachineFault
+from grader.errors import MachineError
 from grader.sandbox.launcher import WorkerSettings, start_python
 
 SERVER_CODE = "import gc; gc.disable(); from grader.sandbox.fork_server import main; main()"
@@ -55,10 +55,10 @@ class ForkLauncher:
         try:
             socket.send_fds(self.control, [command], descriptors)
         except OSError:
-            raise MachineFault(SERVER_HAS_ENDED) from None
+            raise MachineError(SERVER_HAS_ENDED) from None
 
     def _reply(self) -> bytes:
         with suppress(OSError):
             if reply := self.control.recv(4096):
                 return reply
-        raise MachineFault(SERVER_HAS_ENDED)
+        raise MachineError(SERVER_HAS_ENDED)

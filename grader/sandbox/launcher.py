@@ -29,7 +29,7 @@ class WorkerSettings:
 
 
 class Launcher(Protocol):
-    """Runs one worker at a time. Its methods raise MachineFault when the machine fails them."""
+    """Runs one worker at a time. Its methods raise MachineError when the machine fails them."""
 
     def start(self) -> tuple[socket.socket, Path]:
         """The new worker's channel and its scratch folder."""

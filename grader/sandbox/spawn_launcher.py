@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from grader.errors import MachineFault
+from grader.errors import MachineError
 from grader.sandbox.launcher import STARTUP_SECONDS, WorkerSettings, start_python
 from grader.sandbox.scratch import remove_scratch
 
@@ -64,7 +64,7 @@ class _SpawnedWorker:
                 if channel.recv(len(self.token)) == self.token.encode():
                     channel.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     return channel
-        raise MachineFault("a worker did not start")
+        raise MachineError("a worker did not start")
 
     def end(self) -> int:
         self.listener.close()

@@ -7,7 +7,7 @@ from typing import Any
 
 from grader.course.config import Todo
 from grader.running.local_worker import LocalWorker
-from grader.worker.names import LiveCode, find_answer
+from grader.worker.remote_names import LiveCode, find_answer
 
 
 def live_worker(namespace: dict[str, Any], todo: Todo) -> LocalWorker:

@@ -21,7 +21,7 @@ from grader.protocol.messages import (
 from grader.protocol.values import class_name
 from grader.worker.call_guards import captured_output, cpu_limit, default_warnings, traced_calls
 from grader.worker.error_report import describe, fault_of
-from grader.worker.names import References, StudentCode
+from grader.worker.remote_names import RemoteNames, StudentCode
 
 AroundCall = Callable[[], AbstractContextManager[None]]
 
@@ -30,7 +30,7 @@ class WorkerEndpoint(Endpoint):
     def __init__(
         self, exchange: Exchange, code: StudentCode, start: CheckStart, around_call: AroundCall
     ) -> None:
-        super().__init__(exchange, References(code), start, is_judge=False)
+        super().__init__(exchange, RemoteNames(code), start, is_judge=False)
         self.call_seconds, self.around_call = start.call_seconds, around_call
         self.calls_running = 0
 

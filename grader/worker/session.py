@@ -8,7 +8,7 @@ from grader.worker.absent_libraries import AbsentLibrary
 from grader.worker.breakpoints import breakpoints_ignored
 from grader.worker.endpoint import AroundCall, WorkerEndpoint
 from grader.worker.locate import locate
-from grader.worker.names import StudentCode, find_answer
+from grader.worker.remote_names import StudentCode, find_answer
 
 
 class Session:

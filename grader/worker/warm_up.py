@@ -14,7 +14,7 @@ from grader.protocol.kind import Kind
 from grader.protocol.messages import Action, CheckStart
 from grader.protocol.wire import Node
 from grader.worker.call_guards import default_settings
-from grader.worker.names import LiveCode, References
+from grader.worker.remote_names import LiveCode, RemoteNames
 from grader.worker.session import Session
 
 # Python specialises a function once it has run several times, and a forked copy would do so anew.
@@ -42,7 +42,7 @@ def _typical_answer(x: torch.Tensor, arrays: dict[str, np.ndarray]) -> Any:
 
 
 class _NameOfTheAnswer(Kind):
-    name = References.name
+    name = RemoteNames.name
 
     def includes(self, value: Any) -> bool:
         return value is _typical_answer

@@ -27,7 +27,7 @@ from kit import (
 
 from grader.course.config import load_course
 from grader.course.lessons import stub
-from grader.errors import BadInput, MachineFault
+from grader.errors import BadInput, MachineError
 from grader.intake import read_program
 from grader.running import outcome_cache
 from grader.running.batch import grade_all
@@ -176,7 +176,7 @@ def test_a_dead_fork_server_ends_the_run_with_its_reason(tmp_path):
             server.kill()
 
     jobs = write_class(tmp_path, {"ada": WAITS})
-    with meanwhile(kill_the_servers), pytest.raises(MachineFault, match="starts workers"):
+    with meanwhile(kill_the_servers), pytest.raises(MachineError, match="starts workers"):
         grade_all(COURSE, jobs, store=tmp_path / "store")
     assert not (tmp_path / "store").exists()
 

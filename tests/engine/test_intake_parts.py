@@ -17,7 +17,7 @@ from intake_kit import (
 )
 
 from grader.course.lessons import definitions, solution, stub, stub_forms
-from grader.intake import defined_answers, started_answers, started_assignments
+from grader.intake import started_answers, started_assignments
 from grader.protocol.program import AnswerKey
 from grader.protocol.stubs import is_blank
 
@@ -67,7 +67,7 @@ def test_a_part_that_is_not_handed_in_is_imported_as_its_stub(tmp_path):
 def test_a_given_helper_does_not_fill_a_blank_stub(tmp_path, files):
     with pytest.raises(NotImplementedError, match=r"TODO 8\.1"):
         result(read_in(tmp_path, files, MODEL), "normalize")
-    assert NORMALIZE in defined_answers(tmp_path, MODEL) - started_answers(tmp_path, MODEL)
+    assert NORMALIZE not in started_answers(tmp_path, MODEL)
 
 
 @pytest.mark.parametrize("files", layouts(SEVEN, EIGHT.replace("def normalize", "def other")))

@@ -23,7 +23,7 @@ from grader.running.check import Check
 from grader.running.check_run import CheckRun
 from grader.running.faults import Faulted
 from grader.running.local_worker import LocalWorker
-from grader.running.student import Student
+from grader.running.student_fixture import Student
 from grader.running.workers import RemoteWorker, isolation_of
 from grader.sandbox import fork_launcher
 

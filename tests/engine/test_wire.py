@@ -22,7 +22,7 @@ from grader.running.check import Check
 from grader.running.check_run import CheckRun
 from grader.running.faults import Faulted
 from grader.running.local_worker import LocalWorker
-from grader.running.student import StudentsAnswer
+from grader.running.student_fixture import StudentsAnswer
 
 CHECK = Check("check", Path(__file__), "1.1", "", "", False, True, 1, False, frozenset())
 quick = settings(derandomize=True, max_examples=120, deadline=None, database=None)

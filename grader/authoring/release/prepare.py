@@ -9,7 +9,7 @@ from grader.course.bank import course_program
 from grader.course.config import Course, Todo
 from grader.course.lessons import solutions
 from grader.diagnosis.signatures import Signature
-from grader.errors import BadInput, GraderFault
+from grader.errors import BadInput, GraderError
 from grader.running.judge import Judge
 from grader.running.launcher import Launcher, open_launcher
 from grader.running.pool import TaskFailed, run_tasks
@@ -31,7 +31,7 @@ def prove_and_prepare(course: Course) -> Bundles:
     ):
         for index, result in finished:
             if isinstance(result, TaskFailed):
-                raise GraderFault(result.reason)
+                raise GraderError(result.reason)
             prepared[course.todos[index].id] = result
     return Bundles(
         course,

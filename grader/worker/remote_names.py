@@ -39,8 +39,8 @@ def find_answer(code: StudentCode, key: AnswerKey) -> Any:
         raise LookupError(key.name) from None
 
 
-class References(Kind):
-    """The worker's half of the judge's `running.references.References`."""
+class RemoteNames(Kind):
+    """The worker's half of the judge's `running.remote_names.RemoteNames`."""
 
     name = "reference"
 

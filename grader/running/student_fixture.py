@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from grader.protocol.program import AnswerKey
 from grader.running.check_run import CheckRun
-from grader.running.references import GivenNames, NamesAnAnswer, is_probe
+from grader.running.remote_names import GivenNames, NamesAnAnswer, is_probe
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Student:
         run = self._run
         own_part = [todo for todo in run.course.todos if todo.part == run.todo.part]
         for todo in [*own_part, *run.course.todos, *run.course.whole.todos]:
-            if any(key.top_level.name == name for key in todo.answers):
+            if any(answer.partition(".")[0] == name for answer in todo.names):
                 return todo.part
         return None
 
@@ -103,7 +103,7 @@ class StudentsAnswer(NamesAnAnswer):
         if name.startswith("__") and name not in ("__name__", "__doc__", "__bases__", "__mro__"):
             raise AttributeError(name)
         key = AnswerKey(self._key.part, f"{self._key.name}.{name}")
-        is_answer = any(key in todo.answers for todo in self._run.course.todos)
+        is_answer = key.name in self._run.course.names
         if is_answer or name == "apply":  # an autograd function is called through `apply`
             return StudentsAnswer(self._run, key)
         return self._run.call("get", self, (name,), {})

@@ -27,8 +27,8 @@ class GivenNames:
     part: str
 
 
-class References(Kind):
-    """The judge's half of `worker.names.References`."""
+class RemoteNames(Kind):
+    """The judge's half of `worker.remote_names.RemoteNames`."""
 
     name = "reference"
 
