@@ -250,6 +250,11 @@ def top_p_filter(logits, p):
 # + return ranked
 
 
+# %% 12.2 mistake left-sorted from reference
+# - return logits.masked_fill(dropped, -math.inf)
+# + return ranked.masked_fill(surplus, -math.inf)
+
+
 # %% 12.2 mistake mask-left-sorted from reference
 # A mask in sorted order, used on the unsorted logits. Scatter it back first.
 # - dropped = surplus.scatter(-1, order, surplus)
