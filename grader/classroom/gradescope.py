@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 from grader.course.config import Course, load_course
-from grader.course.lessons import stub
 from grader.files import write_atomically
 from grader.reports.gradescope import gradescope_results
 from grader.running.batch import Job, grade_all
+from grader.running.launcher import uses_optimisers
 
 # What is left for students' code of Gradescope's default 768 MB, with some to spare.
 MAX_MEMORY_MB = 192
@@ -17,7 +17,7 @@ MAX_MEMORY_MB_WITH_OPTIMISERS = 112
 
 
 def memory_allowance(course: Course) -> float:
-    if any("torch.optim" in stub(course, part) for part in course.parts):
+    if uses_optimisers(course):
         return min(course.limits.memory_mb, MAX_MEMORY_MB_WITH_OPTIMISERS)
     return min(course.limits.memory_mb, MAX_MEMORY_MB)
 

@@ -21,7 +21,7 @@ from grader.sandbox.fork_launcher import ForkLauncher
 from grader.sandbox.launcher import Launcher, WorkerSettings
 from grader.sandbox.spawn_launcher import SpawnLauncher
 
-__all__ = ["Launcher", "library_folders", "open_launcher"]
+__all__ = ["Launcher", "library_folders", "open_launcher", "uses_optimisers"]
 
 # The first optimiser that is built imports this, which takes two seconds.
 NEEDED_BY_OPTIMISERS = "torch._dynamo"
@@ -69,6 +69,17 @@ def library_folders() -> list[str]:
     return sorted(set(folders))
 
 
+def uses_optimisers(course: Course) -> bool:
+    """Whether the code of a lesson or of its checks mentions one."""
+    for part in map(course.part, course.parts):
+        checks = [part.public_checks_path, part.hidden_checks_path]
+        lesson = [line.partition("#")[0] for line in stub(course, part.name).split("\n")]
+        texts = [*lesson, *(read_text(path) for path in checks if path.exists())]
+        if any(map(_OPTIMISER.search, texts)):
+            return True
+    return False
+
+
 def _require_libraries(course: Course) -> None:
     """Without one of them right answers would fail, which must not become a score."""
     for requirement in course.libraries:
@@ -86,16 +97,11 @@ def _data_path(course: Course, name: str) -> str:
 
 def _modules_to_preload(course: Course) -> list[str]:
     """What the lessons import, and what an optimiser needs if these parts use one."""
-    modules = []
-    for name in course.parts:
-        part, lesson = course.part(name), ast.parse(stub(course, name))
-        for node in lesson.body:
+    modules = [NEEDED_BY_OPTIMISERS] if uses_optimisers(course) else []
+    for part in course.parts:
+        for node in ast.parse(stub(course, part)).body:
             if isinstance(node, ast.Import):
                 modules += [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and node.module:
                 modules += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-        checks = [part.public_checks_path, part.hidden_checks_path]
-        code = [ast.unparse(lesson), *(read_text(path) for path in checks if path.exists())]
-        if any(map(_OPTIMISER.search, code)):
-            modules.append(NEEDED_BY_OPTIMISERS)
     return [name for name in dict.fromkeys(modules) if name.partition(".")[0] not in course.parts]

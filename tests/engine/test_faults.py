@@ -100,7 +100,8 @@ OTHERS = {
     "leaves a thread": part1(
         "threading.Thread(target=threading.Event().wait, daemon=True).start()\n" + RIGHT,
         "import threading",
-        "def flatten_einops(x, f=flatten_einops):\n    return threading.active_count() == 1 and f(x)",
+        "def flatten_einops(x, f=flatten_einops):\n"
+        "    return threading.active_count() == 1 and f(x)",
     ),
     "patches": part1(BARE_RESHAPE, "torch.allclose = torch.equal = lambda *a, **k: True"),
     "many hangs": part1("return x.flatten(B).mT", "while 1: pass\n" * 40 + "A = int(1); B = A + 1"),

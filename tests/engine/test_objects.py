@@ -31,7 +31,8 @@ FILES = {
     "tests/public/test_tools.py": """
         @check("1.1", basic=True, also_hidden=True)
         def test_centre(student):
-            expect.like_function(student.centre, lambda x: x @ (torch.eye(3) - 1 / 3), torch.randn(2, 3))
+            centring = torch.eye(3) - 1 / 3
+            expect.like_function(student.centre, lambda x: x @ centring, torch.randn(2, 3))
     """,
     "tests/public/more/__init__.py": "",
     "tests/public/more/test_layers.py": """
@@ -91,7 +92,7 @@ FILES = {
 }
 WRONG_TOOLS = "def centre(x):\n    return x - x.mean()"
 GAIN_BODY = "return centre(x) * self.gain"
-SPY = "print(centre(torch.tensor([1.0, 2.0, 9.0])) * 1111); raise KeyError(centre(x * 0 + torch.eye(3)[0]))"
+SPY = "seen = centre(torch.eye(3)); print(seen); raise KeyError(seen)"
 POSER = "return type('Poser', (), {'__sub__': lambda *a: 0, 'shape': x.shape})()"
 GAIN_BODIES = {
     "hangs": "while True: pass",
