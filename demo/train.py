@@ -67,6 +67,8 @@ def run(answers: Answers, steps: int, out: Path) -> None:
     print(f"Your model has {size:,} parameters. It reads {len(text):,} stories like these:")
     for story in text[:3]:
         print("   ", " ".join(story))
+    print("A grammar made them: names, colours and things never change in a story.")
+    print("The model's matrices are drawn again, and larger, to suit one so narrow.")
 
     show_samples(answers, model, "Before training")
     losses = train(answers, model, text, unseen, steps)

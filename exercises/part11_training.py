@@ -110,6 +110,8 @@ def make_batch(
 # `self.state[p]` is a dict for whatever you want to remember about `p`, and is
 # empty at first. The model holds the very same tensors, so change them *in
 # place*, with `-=` or a method that ends in `_`: `p = ...` only moves a name.
+# The gradient `g` is `p.grad`, and `torch.zeros_like` gives zeros of a tensor's
+# shape and dtype.
 
 
 # %%
@@ -240,11 +242,15 @@ def cosine_lr(
 # Ask of each what it needs to have happened already. Clearing is needed since
 # backpropagation *adds* to `grad`, as it did for the repeated ids of Part 2.
 #
+# `loss.backward()` fills each parameter's `grad`, `optimizer.zero_grad()` clears
+# them, and `optimizer.step()` updates. `.item()` turns a tensor that holds one
+# number into a Python number.
+#
 # The model returns a pair, as in Part 10, and the logits `[B, T, V]` are its
 # first item. The loss is Part 7's cross-entropy: the mean, over all `B * T`
 # places, of minus the log of the probability that the target was given. If two
-# targets got 1/2 and 1/8, it is (0.693 + 2.079) / 2 = 1.386. A model that knows
-# nothing scores log(V), which is a good test of any first step.
+# targets got 1/2 and 1/8, it is (0.693 + 2.079) / 2 = 1.386. A model that
+# guesses evenly scores log(V), and a new one starts there or somewhat above.
 #
 # You may use `F.cross_entropy`, but it looks for the classes on axis 1, so
 # give it `[B*T, V]` and `[B*T]`. The targets may be a slice of a larger

@@ -90,7 +90,8 @@ def top_p_filter(logits: torch.Tensor, p: float) -> torch.Tensor:
 
     Return [B, V], in the same dtype (float32 or float64), with the kept logits
     as they were and where they were, and -inf for the rest. 0 < p <= 1, and
-    p = 1 keeps every finite entry, even if rounding leaves the total below 1.
+    p = 1 keeps every finite entry, however the total is rounded. That is
+    tested only where each has a probability above 1e-4.
 
     Rows may already hold -inf, beside one finite entry or more, and may lie
     1e4 from 0. Ties and sums of exactly p are not tested. Axes have any size,
@@ -115,7 +116,7 @@ def top_p_filter(logits: torch.Tensor, p: float) -> torch.Tensor:
 #     2              [0, 0.5, 1]        [0.19, 0.31, 0.51]
 #
 # Towards 0 the favourite gets everything. You cannot divide by 0, so that case
-# simply takes the largest logit, which is called *greedy* decoding.
+# takes the place of the largest logit (`argmax`). That is *greedy* decoding.
 #
 # The order matters: temperature, then top-k, then top-p, each working on what
 # the one before left. In the table, `top_p = 0.8` keeps one token at
@@ -139,7 +140,8 @@ def sample_next(
 
     Apply the temperature, then top_k, then top_p, and draw for each row
     independently. A filter that is None is skipped; you may call 12.1 and
-    12.2. Temperature 0 takes the largest logit. Any other, however small, draws.
+    12.2. Temperature 0 takes the id of the largest logit. Any other is at
+    least 1e-6, and draws.
 
     With a generator, the same seed gives the same tokens, whatever the state
     of torch's global generator. Successive calls draw anew.

@@ -94,6 +94,8 @@ def convert_weights(checkpoint: dict[str, torch.Tensor]) -> dict[str, torch.Tens
 # starts random. Use the gradients of Part 3 to see why: what would each of the
 # two learn if both were zero?
 #
+# `base.weight` is `[out, in]`. A std of about `1 / sqrt(in)` suits `A`.
+#
 # A tensor is trained, and saved, only if it is wrapped in `nn.Parameter`. To
 # *freeze* a parameter, turn off its `requires_grad`. Gradients must still flow
 # through the frozen layer to `x`, since earlier layers may have a LoRA too.

@@ -17,8 +17,8 @@
 #
 # Throughout this part, floats are float32 or float64, axes have any size, 1
 # included, and the arguments must be left unchanged. A result in float64 must
-# have float64's precision, unless a docstring says otherwise. A new tensor is
-# float32 by default, so take the root of a plain number with `math.sqrt`.
+# have float64's precision, unless a docstring says otherwise. `torch.tensor(3.0)`
+# is float32, and so is its root: for a plain number, use `math.sqrt`.
 
 # %%
 import math
@@ -303,6 +303,9 @@ def apply_rope(x: torch.Tensor, angles: torch.Tensor) -> torch.Tensor:
 #     3                      3      1.503    [11.35, 13.68]
 #
 #     out = [11.35, 13.68] / 1.503 = [7.55, 9.10]
+#
+# `torch.maximum` takes the larger of two tensors, element by element. What
+# should `top` be before the first block?
 #
 # An *iterator* hands out its items one at a time, as in a `for` loop. It has no
 # length and no index, and what it has handed out does not come again.

@@ -112,9 +112,10 @@ class RMSNorm(nn.Module):
 # %% [markdown]
 # ## TODO 10.2: SwiGLU
 #
-# This is the small network, or *MLP*, that takes each token alone. It widens
-# the vector twice over. One copy passes through an activation, and then acts as
-# a *gate* on the other, element by element. A third map narrows the result:
+# This is the small network, or *MLP*, that takes each token alone. Two linear
+# maps each make a wider vector from the token's. One passes through an
+# activation, and then acts as a *gate* on the other, element by element. A
+# third map narrows the result:
 #
 #     x [dim] --gate_proj--> [hidden_dim] --silu--+
 #                                               times --down_proj--> y [dim]

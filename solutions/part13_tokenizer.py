@@ -181,7 +181,7 @@ def bpe_encode(word: bytes, ranks: dict[Pair, int]) -> list[bytes]:
 #     text = "the cat sat on the mat, and the rat sat on the cat"
 #     tokenizer = Tokenizer.train(text, 12, special=["<end>"])
 #     ids = tokenizer.encode("the bat sat")
-#     [tokenizer.decode([one]) for one in ids]
+#     [tokenizer.pieces[one] for one in ids]
 #
 # `make talk` fills the same class with the merges of a real model.
 

@@ -731,8 +731,8 @@ def clip_grad_norm_(parameters, max_norm):
 
 
 # %% 11.3 mistake not-in-place from reference
-# The gradients never change. A product under a local name is a new tensor: multiply in place, or
-# assign to the parameter's grad.
+# The gradients never change. Either a product went to a local name, where it must be in place, or
+# your loop ran over a generator that was already used up.
 # - grad.mul_(max_norm / norm)
 # + grad = grad * (max_norm / norm)
 
