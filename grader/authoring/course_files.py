@@ -23,12 +23,6 @@ def data_files(course: Course) -> Files:
 
 def refuse_unfit_data(course: Course) -> None:
     setting = f"{course.root / 'course.toml'}: data"
-    for name in course.data:
-        path = PurePath(name)
-        if path.anchor or ".." in path.parts or not path.parts:
-            raise BadInput(f"{setting}: {name} must be something inside the course's folder")
-        if not (course.root / path).exists():
-            raise BadInput(f"{setting}: {name} does not exist")
     if sum(path.stat().st_size for path in _paths(course.root, course.data)) > MAX_DATA_MB * 2**20:
         raise BadInput(f"{setting}: it is over {MAX_DATA_MB} MB, too much for a notebook to carry")
 

@@ -1,12 +1,12 @@
 """course.toml: assignments, TODOs, points, limits and the seed of the hidden inputs."""
 
 from collections.abc import Collection
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from grader.course.part import HANDOUT_DATA, Part
+from grader.course.part import HANDOUT_DATA, SOLUTIONS, TESTS, Part
 from grader.errors import BadInput
 from grader.files import read_toml
 from grader.protocol.program import AnswerKey
@@ -96,6 +96,8 @@ class Course(Settings):
                 raise ValueError(f"TODO {todo.id} needs {unknown[0]}, which is no TODO with names")
         if empty := sorted(set(self.parts) - {todo.part for todo in self.todos}):
             raise ValueError(f"the part {empty[0]} has no TODO")
+        for name in self.data:
+            _refuse_private_data(PurePath(name))
         if unknown := sorted(set(self.default_assignments) - set(self.assignments)):
             raise ValueError(f"default_assignments lists {unknown[0]}, which is no assignment")
         for assignment in self.assignments.values():
@@ -191,6 +193,13 @@ class Course(Settings):
             "selected_from": whole,
         }
         return self.model_copy(update=update)
+
+
+def _refuse_private_data(path: PurePath) -> None:
+    """Students get the data, so it must not be or hold anything of the course's own."""
+    is_outside = bool(path.anchor) or ".." in path.parts or not path.parts
+    if is_outside or path.parts[0] in (SOLUTIONS, TESTS, "course.toml", ".git"):
+        raise ValueError(f"data cannot be {path}; keep it in a folder of its own in the course")
 
 
 def _refuse_repeats(kind: str, values: list[str]) -> None:

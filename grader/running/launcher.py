@@ -90,9 +90,10 @@ def _require_libraries(course: Course) -> None:
 
 
 def _data_path(course: Course, name: str) -> str:
-    if not (course.root / name).exists():
+    path = (course.root / name).resolve()
+    if not path.exists():
         raise BadInput(f"course.toml lists the data {name}, which is not in {course.root}")
-    return os.path.realpath(course.root / name)
+    return str(path)
 
 
 def _modules_to_preload(course: Course) -> list[str]:

@@ -139,6 +139,21 @@ def test_the_course_is_sound(problems):
     assert problems == []
 
 
+def test_verify_tries_a_part_again_only_after_an_edit(course, problems, monkeypatch):
+    tried = []
+
+    def note(course, launcher, todos):
+        tried.append([todo.id for todo in todos])
+        return {todo.id: ["left unproved"] for todo in todos}
+
+    monkeypatch.setattr("grader.authoring.verify._try_todos", note)
+    verify(course, ["tools"])
+    with course.part("layers").bank_path.open("a") as bank:
+        bank.write("\n")
+    verify(course, course.parts)  # the right answers of `tools` are tried under `layers`
+    assert tried == [[], ["1.1", "2.1", "2.2", "2.3"]]
+
+
 def test_a_check_in_a_subfolder_is_public_and_can_run_again_as_hidden(results):
     assert statuses(results["right"]) == ["passed"] * 4
     assert [test.hidden for test in item(results["right"], "2.1").tests] == [False, True]
