@@ -1,7 +1,9 @@
 """Reading files that people edit, and writing files that are never seen half-written."""
 
+import io
 import os
 import tomllib
+import zipfile
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +17,8 @@ UNICODE = ("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32")
 # Western, Cyrillic, Chinese and Japanese. Offered every code page that it knows, the library takes
 # most short Western texts for Central European ones, and Chinese for Korean.
 WINDOWS_CODE_PAGES = ("cp1252", "cp1251", "gbk", "gb18030", "cp950", "cp932")
+
+Files = dict[str, bytes]  # contents, by relative path
 
 
 class Decoded(NamedTuple):
@@ -36,6 +40,18 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def zipped(files: Files, compression: int = zipfile.ZIP_DEFLATED) -> bytes:
+    """The same files always give the same bytes. Scripts are executable."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in sorted(files.items()):
+            entry = zipfile.ZipInfo(name)
+            entry.create_system = 3  # Unix, or the mode would be ignored
+            entry.external_attr = (0o100755 if content.startswith(b"#!") else 0o100644) << 16
+            archive.writestr(entry, content, compression)
+    return buffer.getvalue()
 
 
 def detect(raw: bytes, code_pages: Sequence[str] = WINDOWS_CODE_PAGES) -> Decoded | None:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
 from grader.course.config import Course
-from grader.course.notebooks import Files
 from grader.errors import BadInput
+from grader.files import Files
 
 # Every notebook carries the course's data, also the ones that students hand in.
 MAX_DATA_MB = 20

@@ -1,9 +1,7 @@
 """The files of a results folder. All are drawn from the one record, so they cannot disagree."""
 
 import hashlib
-import io
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
 
@@ -12,6 +10,7 @@ from grader.classroom.marks import marking_sheet
 from grader.classroom.results_folder import FEEDBACK_ZIP, GRADES, REPORT, SCORES, TO_MARK, UPLOAD
 from grader.classroom.tables import BYTE_ORDER_MARK, as_csv, as_text, write_number
 from grader.course.config import Course
+from grader.files import zipped
 from grader.reports.attachments import feedback_as
 from grader.reports.pages import class_report, feedback_page, staff_page
 from grader.results import Scores, Submission
@@ -54,13 +53,8 @@ def student_pages(scores: Scores) -> Iterator[tuple[str, str]]:
 
 
 def feedback_zip(scores: Scores) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for submission in scores.submissions:
-            if submission.reply:
-                content = feedback_as(submission.reply, submission, scores)
-                archive.writestr(submission.reply, content)
-    return buffer.getvalue()
+    answered = [submission for submission in scores.submissions if submission.reply]
+    return zipped({s.reply: feedback_as(s.reply, s, scores) for s in answered})
 
 
 def scores_json(scores: Scores) -> str:

@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 from grader.cli.options import course_option
-from grader.errors import BadInput, Unreadable
-from grader.files import shown
+from grader.errors import BadInput
 
 
 @click.command()
@@ -20,7 +19,7 @@ def debug(todo: str, tree: Path | None, course_folder: Path | None) -> None:
     limits, so use it only on your own work.
     """
     from grader.course.config import load_course
-    from grader.student.check import find_tree, read_tree
+    from grader.student.check import find_tree, read_or_refuse
     from grader.student.scope import choose_scope
 
     course = load_course(course_folder)
@@ -28,10 +27,7 @@ def debug(todo: str, tree: Path | None, course_folder: Path | None) -> None:
         raise BadInput(f"{todo} is a written question, so no check runs on it")
     tree = find_tree(course, tree)
     scope = choose_scope(course, [tree], todo=todo)
-    try:
-        program = read_tree(scope, tree)
-    except Unreadable as error:
-        raise BadInput(f"{shown(tree)}: {error}") from None
+    program = read_or_refuse(scope, tree)
 
     from grader.student.debug import debug_program  # only now, since it imports torch
 

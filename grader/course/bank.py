@@ -23,6 +23,7 @@ from grader.errors import BadInput
 from grader.files import read_text
 from grader.protocol.program import Cell, Module, Program
 from grader.protocol.stubs import DefinitionNode
+from grader.syntax import first_line, margin_of
 
 REFERENCE = "reference"
 
@@ -127,7 +128,7 @@ def _edited(original: str, edits: str, original_name: str, where: str) -> str:
             raise BadInput(
                 f"{where}: `{old[0]}` must be in {original_name} exactly once; correct it"
             )
-        margin = lines[found[0]].removesuffix(lines[found[0]].lstrip())
+        margin = margin_of(lines[found[0]])
         lines[found[0] : found[0] + len(old)] = [margin + line[4:] for line in added.splitlines()]
     return "\n".join(lines)
 
@@ -152,5 +153,4 @@ def _with_methods(reference: str, class_name: str, cell: str, where: str) -> str
 
 
 def _lines_of(node: DefinitionNode) -> slice:
-    first = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)])
-    return slice(first - 1, node.end_lineno)
+    return slice(first_line(node) - 1, node.end_lineno)

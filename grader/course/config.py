@@ -114,7 +114,8 @@ class Course(Settings):
 
     @property
     def parts(self) -> list[str]:
-        return list(dict.fromkeys(p for each in self.assignments.values() for p in each.parts))
+        parts = (part for assignment in self.assignments.values() for part in assignment.parts)
+        return list(dict.fromkeys(parts))
 
     @property
     def names(self) -> list[str]:

@@ -67,13 +67,14 @@ def stub_lines(todo: Todo) -> list[str]:
     """What replaces one marked region in a stub, before it is indented."""
     if todo.written:
         # A raw string, so that the backslashes of a formula stay as they are typed.
-        comment = f"# TODO {todo.id}: write your answer between the quotes."
-        return [comment, 'return r"""', WRITTEN_PROMPT, '"""']
-    return [todo_comment(todo.id), f'raise NotImplementedError("TODO {todo.id}")']
+        return [todo_comment(todo), 'return r"""', WRITTEN_PROMPT, '"""']
+    return [todo_comment(todo), f'raise NotImplementedError("TODO {todo.id}")']
 
 
-def todo_comment(todo_id: str) -> str:
-    return f"# TODO {todo_id}: replace the next line with your code."
+def todo_comment(todo: Todo) -> str:
+    if todo.written:
+        return f"# TODO {todo.id}: write your answer between the quotes."
+    return f"# TODO {todo.id}: replace the next line with your code."
 
 
 def stub_forms(course: Course) -> dict[AnswerKey, str]:

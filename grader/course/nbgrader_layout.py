@@ -8,9 +8,8 @@ from typing import Any
 from nbgrader.coursedir import CourseDirectory
 from traitlets.config.loader import PyFileConfigLoader
 
+from grader.course.notebooks import NBGRADER_CONFIG
 from grader.errors import BadInput
-
-NBGRADER_CONFIG = "nbgrader_config.py"
 
 
 def nbgrader_layout(folder: Path) -> Any:

@@ -6,26 +6,14 @@ import zipfile
 import zlib
 
 from grader.course.part import HIDDEN_CHECKS
+from grader.files import Files, zipped
 
-Files = dict[str, bytes]  # contents, by relative path
-
+NBGRADER_CONFIG = "nbgrader_config.py"
 SEED_FILE = f"{HIDDEN_CHECKS}/seed"
 
 
 def cell_id(kind: str, todo: str) -> str:
     return f"{kind}-{todo.replace('.', '_')}"
-
-
-def zipped(files: Files, compression: int = zipfile.ZIP_DEFLATED) -> bytes:
-    """The same files always give the same bytes. Scripts are executable."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in sorted(files.items()):
-            entry = zipfile.ZipInfo(name)
-            entry.create_system = 3  # Unix, or the mode would be ignored
-            entry.external_attr = (0o100755 if content.startswith(b"#!") else 0o100644) << 16
-            archive.writestr(entry, content, compression)
-    return buffer.getvalue()
 
 
 def packed(files: Files) -> str:

@@ -5,6 +5,7 @@ import re
 from grader.errors import Unreadable
 
 OFFICE_DOCUMENT = "it is a Word or other Office document"
+OTHER_ARCHIVE = "only zip, tar and tar.gz archives can be opened"
 # By how the file starts.
 _NOT_CODE = {
     rb"%PDF": "it is a PDF",
@@ -14,7 +15,7 @@ _NOT_CODE = {
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "it is a picture",
     rb"version https://git-lfs": "it is a Git LFS pointer, without the file that it points to",
     rb"L\0\0\0\x01\x14\x02|book\0\0\0\0mark": "it is a shortcut, without the file that it leads to",
-    rb"Rar!|7z\xbc\xaf|\xfd7zXZ|BZh\d1AY": "only zip, tar and tar.gz archives can be opened",
+    rb"Rar!|7z\xbc\xaf|\xfd7zXZ|BZh\d1AY": OTHER_ARCHIVE,
     rb"\0{8}": "it holds only zeros, as after a failed save or download",
 }
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from grader.intake.documents import Document
 from grader.intake.paths import LIBRARIES
-from grader.intake.statements import names_in, statements
+from grader.intake.statements import statements
 from grader.protocol.program import Cell
+from grader.syntax import names_in
 
 
 def missing_imports(document: Document, everyone: list[Document]) -> tuple[Cell, str] | None:

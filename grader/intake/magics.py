@@ -4,6 +4,8 @@ import ast
 import re
 from typing import NamedTuple
 
+from grader.syntax import margin_of
+
 _RUNS_ITS_BODY = {"time", "timeit", "capture", "prun", "debug", "python", "python3"}
 _CELL_MAGIC = re.compile(r"(?:[ \t]*+(?:#.*+)?\n)*+[ \t]*+%%(\w++)(.*)")
 _TIMED = re.compile(r"([\w, ]++=\s*+)?%time\s++(?![!%])(\S.*)")
@@ -93,4 +95,4 @@ def fill_emptied_blocks(lines: list[str]) -> None:
 
 
 def indent_of(line: str) -> int:
-    return len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs())
+    return len(margin_of(line).expandtabs())

@@ -10,11 +10,12 @@ from grader.intake import paths
 from grader.intake.definitions import Findings
 from grader.intake.documents import Document
 from grader.intake.imports import missing_imports
-from grader.intake.repair import Loss, margin_of
-from grader.intake.statements import Statement, names_in
+from grader.intake.repair import Loss
+from grader.intake.statements import Statement
 from grader.intake.submission import ParsedSubmission
 from grader.protocol.program import KIT_NAME, AnswerKey, Cell, Module, Program
 from grader.protocol.stubs import DefinitionNode
+from grader.syntax import margin_of, names_in
 
 
 def runnable_program(submission: ParsedSubmission) -> Program:

@@ -13,6 +13,7 @@ from grader.errors import Unreadable
 from grader.intake import magics
 from grader.intake.error_causes import CONFLICT_MARKER, unusual_cause
 from grader.intake.magics import indent_of
+from grader.syntax import margin_of
 
 # For one submission, in characters parsed or scanned. It bounds the time that any input takes.
 MAX_EFFORT = 3_000_000
@@ -122,10 +123,6 @@ def _without_margin(source: str) -> list[str]:
 
 def _is_code(line: str) -> bool:
     return line.lstrip(" \t\f")[:1] not in ("", "#")
-
-
-def margin_of(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 class _Draft:

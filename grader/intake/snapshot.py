@@ -107,7 +107,7 @@ class _Reader:
             if entry.refusal:
                 unread[entry.name] = entry.refusal
             elif _OTHER_ARCHIVE.search(entry.name):
-                unread[entry.name] = "only zip, tar and tar.gz archives can be opened"
+                unread[entry.name] = file_kinds.OTHER_ARCHIVE
             elif not promises_code and not _MAYBE_CODE.search(entry.name):
                 others.append(entry.name)
             else:

@@ -8,6 +8,7 @@ from grader.intake.documents import Document
 from grader.intake.repair import Loss, ParsedCell
 from grader.protocol.program import place
 from grader.protocol.stubs import named_definitions
+from grader.syntax import first_line, names_in
 
 
 class Statement(NamedTuple):
@@ -20,8 +21,7 @@ class Statement(NamedTuple):
     @property
     def lines(self) -> range:
         """The indices of its lines in the cell, decorators included."""
-        decorators = getattr(self.node, "decorator_list", [])
-        first = min(node.lineno for node in [self.node, *decorators])
+        first = first_line(self.node)
         last = self.node.end_lineno or first
         # Where a class's last method was left out, the parsed class ends too early.
         ends = [loss.end_lineno for loss in self.cell.losses if loss.lineno == last]
@@ -69,9 +69,3 @@ def statements(document: Document) -> Iterator[Statement]:
 
 def _run_order(statement: Statement) -> tuple[int, int]:
     return statement.node.lineno, getattr(statement.node, "col_offset", 0)
-
-
-def names_in(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
-    """The names that some code reads (`ast.Load`) or binds (`ast.Store`)."""
-    names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, context)}

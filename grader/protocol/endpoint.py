@@ -23,11 +23,11 @@ class Endpoint:
     """A subclass says how its side calls (`call`), and what it does for the other (`serve`)."""
 
     def __init__(
-        self, exchange: Exchange, references: Kind, start: CheckStart, *, is_judge: bool
+        self, exchange: Exchange, remote_names: Kind, start: CheckStart, *, is_judge: bool
     ) -> None:
         seed_globally(start.seed)
         self.exchange = exchange
-        self.shared = SharedValues(is_judge, self.call, references)
+        self.shared = SharedValues(is_judge, self.call, remote_names)
         generators = global_generators()
         self.shared.agree_on(generators if start.shares_all_generators else generators[:1])
         self.requests_sent = 0

@@ -151,9 +151,8 @@ class Effects(Record):
     """What a call did besides giving a result. This is the student's word, and can be faked."""
 
     printed: Text = ""
-    warnings: Annotated[
-        tuple[tuple[Text, Text], ...], Field(max_length=MAX_WARNINGS)
-    ] = ()  # class, text
+    # Each is a class's name and a text.
+    warnings: Annotated[tuple[tuple[Text, Text], ...], Field(max_length=MAX_WARNINGS)] = ()
     calls: Texts = ()
     parameter_names: Texts = ()  # only where the call may have changed an argument
 

@@ -25,42 +25,15 @@ from grader.protocol.wire import CannotCombine, CannotCross, Node, WireError
 if TYPE_CHECKING:
     from grader.protocol.shared import SharedValues
 
-_ARITHMETIC = [
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "matmul",
-    "and",
-    "or",
-    "xor",
-]
+_ARITHMETIC = "add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor"
 OPERATORS = {f"__{side}{name}__" for name in _ARITHMETIC for side in ("", "r")}
 OPERATORS |= {"__neg__", "__abs__", "__invert__"}
 COMPARISONS = {"__eq__", "__lt__", "__le__", "__gt__", "__ge__"}
 PROTOCOLS = {
-    f"__{name}__"
-    for name in [
-        "call",
-        "iter",
-        "next",
-        "len",
-        "getitem",
-        "setitem",
-        "delitem",
-        "contains",
-        "bool",
-        "float",
-        "int",
-        "repr",
-        "str",
-        "enter",
-        "exit",
-    ]
-}
+    "__call__", "__iter__", "__next__", "__len__", "__getitem__", "__setitem__", "__delitem__",
+    "__contains__", "__bool__", "__float__", "__int__", "__repr__", "__str__", "__enter__",
+    "__exit__",
+}  # fmt: skip
 SPECIAL_METHODS = OPERATORS | COMPARISONS | PROTOCOLS
 # An object that posed as a tensor could use these to judge its own values.
 TENSOR_COMPARISONS = {"allclose", "isclose", "equal", "eq", "ne", "sub", "subtract", "dist"}

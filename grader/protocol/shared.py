@@ -51,9 +51,9 @@ class Entry:
 
 
 class SharedValues:
-    def __init__(self, is_judge: bool, call: RemoteCall, references: Kind) -> None:
-        """`references` is the kind for functions that the judge names and the worker finds."""
-        self.kinds = {references.name: references} | KINDS
+    def __init__(self, is_judge: bool, call: RemoteCall, remote_names: Kind) -> None:
+        """`remote_names` is the kind for functions that the judge names and the worker finds."""
+        self.kinds = {remote_names.name: remote_names} | KINDS
         self.is_judge, self.call = is_judge, call
         self.is_open = True  # until the check ends
         self.gradients = Gradients(lambda link, upstream: call("backward", link, upstream, {}))

@@ -69,7 +69,7 @@ def checked_keys(keys: Iterable[Any]) -> list[Any]:
     return listed
 
 
-def dtype_name(dtype: torch.dtype) -> str:
+def dtype_name(dtype: torch.dtype | np.dtype[Any]) -> str:
     return str(dtype).removeprefix("torch.")
 
 

@@ -3,8 +3,8 @@
 import io
 import json
 import tarfile
-import zipfile
 
+from grader.files import zipped
 from grader.reports.feedback import feedback_for
 from grader.reports.pages import feedback_page
 from grader.reports.plain_text import as_markdown, as_text, feedback_blocks
@@ -34,16 +34,14 @@ def _holding_page(suffix: str, page: bytes) -> bytes:
     """The page itself, or an archive with the page in it."""
     if suffix in ("html", "htm"):
         return page
-    buffer = io.BytesIO()
     if suffix == "zip":
-        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr(PAGE_NAME, page)
-    else:
-        compression = {"tgz": "gz"}.get(suffix, suffix)
-        entry = tarfile.TarInfo(PAGE_NAME)
-        entry.size = len(page)
-        with tarfile.open(fileobj=buffer, mode=f"w:{compression}") as tar:  # type: ignore[call-overload]
-            tar.addfile(entry, io.BytesIO(page))
+        return zipped({PAGE_NAME: page})
+    buffer = io.BytesIO()
+    compression = {"tgz": "gz"}.get(suffix, suffix)
+    entry = tarfile.TarInfo(PAGE_NAME)
+    entry.size = len(page)
+    with tarfile.open(fileobj=buffer, mode=f"w:{compression}") as tar:  # type: ignore[call-overload]
+        tar.addfile(entry, io.BytesIO(page))
     return buffer.getvalue()
 
 

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from grader.checks.expect.wording import shortened
 from grader.protocol.objects import Mirror
+from grader.protocol.values import dtype_name
 from grader.running.check_run import Call
 from grader.running.remote_names import NamesAnAnswer, is_probe
 
@@ -33,19 +35,19 @@ def outline_of_call(call: Call) -> str:
     outline = f"{name}({', '.join(arguments)})"
     if len(outline) > MAX_LINE:
         outline = f"{name}(\n    " + ",\n    ".join(arguments) + ")"
-    return _shortened(outline, MAX_LENGTH)
+    return shortened(outline, MAX_LENGTH)
 
 
 def _outline(value: Any, depth: int) -> str:
     if isinstance(value, torch.Tensor | np.ndarray):
         shape = str(tuple(value.shape))
-        return shape if depth else f"{str(value.dtype).removeprefix('torch.')} {shape}"
+        return shape if depth else f"{dtype_name(value.dtype)} {shape}"
     if isinstance(value, Mirror | torch.nn.Module):
         return f"a {type(value).__name__}"
     if isinstance(value, dict | list | tuple):
         return _outline_of_container(value, depth)
     if isinstance(value, NamesAnAnswer | int | float | str | bytes | set | torch.dtype | None):
-        return _shortened(repr(value), 40)
+        return shortened(repr(value), 40)
     return getattr(value, "__name__", f"a {type(value).__name__}")
 
 
@@ -62,7 +64,3 @@ def _outline_of_container(value: Any, depth: int) -> str:
     if len(value) > MAX_ITEMS:
         items.append(f"and {len(value) - MAX_ITEMS} more")
     return opening + ", ".join(items) + closing
-
-
-def _shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 3] + "..."

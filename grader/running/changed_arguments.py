@@ -19,7 +19,9 @@ import torch
 from grader.checks.expect import Array
 from grader.protocol.arrays import visible_state
 from grader.protocol.messages import Changes
-from grader.protocol.shared import DATA_KINDS, SharedValues
+from grader.protocol.shared import DATA_KINDS, Entry, SharedValues
+from grader.protocol.wire import Node
+from grader.syntax import names_in
 
 ArgumentKey = int | str  # a position or a keyword
 
@@ -49,12 +51,10 @@ class ArgumentGuard:
         found = []
         for number, state in changes.updated:
             entry = self.shared.entries[number]
-            if not isinstance(entry.value, Array):
-                is_changed = number in self.guarded
+            if isinstance(entry.value, Array):
+                is_changed = self._is_guarded(number) and _looks_changed(entry, state)
             else:
-                is_changed = self._is_guarded(number) and visible_state(state) != visible_state(
-                    entry.state
-                )
+                is_changed = number in self.guarded
             if is_changed:
                 found.append(number)
         return found
@@ -81,9 +81,7 @@ class ArgumentGuard:
             number = self.shared.numbers.get(id(value))
             if isinstance(value, Array) and number is not None and self._is_guarded(number):
                 entry = self.shared.entries[number]
-                if visible_state(entry.kind.state(value, self.shared)) != visible_state(
-                    entry.state
-                ):
+                if _looks_changed(entry, entry.kind.state(value, self.shared)):
                     changed.append((number, value, entry))
         if changed:
             self.redirect_to_copies([number for number, _, _ in changed])
@@ -98,6 +96,10 @@ class ArgumentGuard:
                 if shares_memory(array, self.shared.get(number)):
                     self.guarded[number] = key
         return number in self.guarded
+
+
+def _looks_changed(array: Entry, state: Node) -> bool:
+    return bool(visible_state(state) != visible_state(array.state))
 
 
 def shares_memory(first: Any, second: Any) -> bool:
@@ -181,4 +183,4 @@ def _names_asserted(statement: ast.stmt) -> set[str]:
                 return set()
         case _:
             return set()
-    return {node.id for node in ast.walk(subject) if isinstance(node, ast.Name)}
+    return names_in(subject)

@@ -42,9 +42,9 @@ class LocalWorker:
 
     def _ask_session(self, message: bytes) -> bytes:
         raw = self.session.answer(message)
-        if not messages.belongs_to_call(raw) and isinstance(
-            reply := messages.read(raw), LimitBroken
-        ):
+        if messages.belongs_to_call(raw):
+            return raw
+        if isinstance(reply := messages.read(raw), LimitBroken):
             raise Faulted(reply.fault, reply.place, reply.printed)
         return raw
 

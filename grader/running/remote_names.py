@@ -30,7 +30,7 @@ class GivenNames:
 class RemoteNames(Kind):
     """The judge's half of `worker.remote_names.RemoteNames`."""
 
-    name = "reference"
+    name = "remote name"
 
     def includes(self, value: Any) -> bool:
         return isinstance(value, NamesAnAnswer | GivenNames) or is_probe(value)

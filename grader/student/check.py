@@ -31,12 +31,16 @@ def read_tree(course: Course, tree: Path) -> Program:
     return read_program({prefix: tree.resolve()}, course)
 
 
-def check_tree(course: Course, tree: Path, todo: str | None = None, hidden: bool = False) -> Scores:
-    todos = course.pick(todo)
+def read_or_refuse(course: Course, tree: Path) -> Program:
     try:
-        program = read_tree(course, tree)
+        return read_tree(course, tree)
     except Unreadable as error:
         raise BadInput(f"{shown(tree)}: {error}") from None
+
+
+def check_tree(course: Course, tree: Path, todo: str | None = None, hidden: bool = False) -> Scores:
+    todos = course.pick(todo)
+    program = read_or_refuse(course, tree)
     with open_launcher(course) as launcher:
         # Imported only now, so that the launcher imports torch at the same time as we do.
         from grader.running.judge import with_judge

@@ -11,8 +11,9 @@ from grader.course.lessons import stub
 from grader.errors import BadInput, Unreadable
 from grader.files import detect, shown, tidy, write_atomically
 from grader.intake.documents import Document, RawCell
-from grader.intake.repair import Loss, Parser, margin_of
+from grader.intake.repair import Loss, Parser
 from grader.intake.statements import Statement, statements
+from grader.syntax import margin_of
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # Encoding one line at a time must not add a byte-order mark to each.

@@ -9,6 +9,7 @@ from grader.course.bank import load_bank
 from grader.course.config import Course, Todo
 from grader.course.lessons import BEGIN, END, definitions, solution
 from grader.reports.console import say, show_code
+from grader.syntax import first_line
 
 
 def show_solutions(course: Course, todo: Todo) -> None:
@@ -37,8 +38,7 @@ def _without_given_code(code: str, lesson: str, todo: Todo) -> list[str]:
     repeated: set[int] = set()
     for name, definition in definitions(code).items():
         if "." in name and ast.dump(definition) == given.get(name):
-            first = min(node.lineno for node in [definition, *definition.decorator_list])
-            repeated.update(range(first, (definition.end_lineno or 0) + 1))
+            repeated.update(range(first_line(definition), (definition.end_lineno or 0) + 1))
     return [line for number, line in enumerate(code.split("\n"), 1) if number not in repeated]
 
 

@@ -1,12 +1,10 @@
 """Pack a student's work, and check the very zip that they will hand in."""
 
-import io
-import zipfile
 from pathlib import Path
 
 from grader.course.config import Course
 from grader.errors import BadInput, Unreadable
-from grader.files import write_atomically
+from grader.files import write_atomically, zipped
 from grader.intake import read_program
 from grader.results import Submission
 from grader.student.check import check_tree, find_tree
@@ -36,11 +34,7 @@ def pack(course: Course, folders: list[Path], out: Path) -> tuple[list[str], Sub
         if path in program.file_of_answer.values() or not path.endswith(".ipynb")
     ]
     names = sorted({_file_holding(base, path) for path in used} - {""})
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
-        for name in names:
-            packed.writestr(name, (base / name).read_bytes())
-    write_atomically(out, archive.getvalue())
+    write_atomically(out, zipped({name: (base / name).read_bytes() for name in names}))
     return names, check_tree(course, out).submissions[0]
 
 

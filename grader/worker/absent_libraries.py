@@ -115,10 +115,8 @@ def _one_by_one(node: ast.Import | ast.ImportFrom, template: str) -> list[ast.st
             statement, library = f"import {ast.unparse(alias)}", alias.name
         else:
             name, module = alias.asname or alias.name, "." * node.level + (node.module or "")
-            statement, library = (
-                f"from {module} import {ast.unparse(alias)}",
-                f"{module}.{alias.name}",
-            )
+            statement = f"from {module} import {ast.unparse(alias)}"
+            library = f"{module}.{alias.name}"
         is_submodule = "." in alias.name and not alias.asname
         source = _IMPORT_SUBMODULE if is_submodule else template
         fields = {"statement": statement, "name": name, "library": library, "line": node.lineno}

@@ -13,6 +13,7 @@ import torch
 from grader.protocol.messages import short_text
 from grader.protocol.objects import Mirror
 from grader.protocol.scene import MAX_ENTRIES, MAX_NAME, Value, ValueKind
+from grader.protocol.values import dtype_name
 
 UNKNOWN = object()
 # Calls that change nothing, and cost little.
@@ -102,7 +103,7 @@ def outline(value: Any) -> Value:
     found = Value(kind=kind_of(value))
     if isinstance(value, torch.Tensor | np.ndarray):
         found.shape = tuple(value.shape)[:MAX_ENTRIES]
-        found.dtype = short_text(str(value.dtype).removeprefix("torch."), MAX_NAME)
+        found.dtype = short_text(dtype_name(value.dtype), MAX_NAME)
         found.length = value.shape[0] if value.shape else None
     elif found.kind in _DATA and isinstance(value, Sized):
         found.length = len(value)

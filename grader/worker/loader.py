@@ -146,10 +146,8 @@ class Loader:
         """Warn of what made a statement fail, unless that only follows from an earlier failure."""
         if fault_of(error) == "memory":
             self.tell(LimitBroken(fault="memory"))  # it may still hold the memory, so start afresh
-        lost_names, is_definition = (
-            names_bound(node),
-            isinstance(node, ast.FunctionDef | ast.ClassDef),
-        )
+        lost_names = names_bound(node)
+        is_definition = isinstance(node, ast.FunctionDef | ast.ClassDef)
         if isinstance(error, AbsentLibrary):
             for name in lost_names:
                 if is_definition or name not in namespace:

@@ -11,6 +11,7 @@ from typing import Any
 from grader.protocol.messages import Location, short_text
 from grader.protocol.program import KIT_NAME
 from grader.protocol.stubs import is_blank, named_definitions
+from grader.syntax import first_line
 from grader.worker.absent_libraries import is_placeholder
 from grader.worker.error_report import place_in
 
@@ -46,7 +47,6 @@ def _definition(code: CodeType, whole_class: bool) -> Any:
         lines = linecache.getlines(code.co_filename)
         for statement in parse("".join(lines).removesuffix("\n")).body:
             for node in named_definitions([statement]).values():
-                first_line = min([node.lineno, *(d.lineno for d in node.decorator_list)])
-                if first_line == code.co_firstlineno:
+                if first_line(node) == code.co_firstlineno:
                     return statement if whole_class else node
     return None

@@ -3,6 +3,8 @@
 import ast
 from collections.abc import Sequence
 
+from grader.syntax import names_in
+
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
@@ -22,22 +24,18 @@ def names_bound(statement: ast.stmt) -> set[str]:
         return {statement.name}
     inside = ast.walk(statement)
     defined = {node.name for node in inside if isinstance(node, ast.FunctionDef | ast.ClassDef)}
-    return _names(statement, ast.Store) | defined
+    return names_in(statement, ast.Store) | defined
 
 
 def _is_needed(statement: ast.stmt, needed_names: set[str]) -> bool:
     if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
-        return bool(_names(statement, ast.Store) & needed_names)
+        return bool(names_in(statement, ast.Store) & needed_names)
     return any(isinstance(node, _DEFINITIONS) for node in ast.walk(statement))
 
 
 def _globals_read(statement: ast.stmt) -> set[str]:
-    read = _names(statement, ast.Load)
+    read = names_in(statement, ast.Load)
     read -= {node.arg for node in ast.walk(statement) if isinstance(node, ast.arg)}
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        read -= _names(statement, ast.Store)
+        read -= names_in(statement, ast.Store)
     return read
-
-
-def _names(tree: ast.AST, context: type[ast.expr_context]) -> set[str]:
-    return {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, context)}

@@ -42,13 +42,13 @@ def find_answer(code: StudentCode, key: AnswerKey) -> Any:
 class RemoteNames(Kind):
     """The worker's half of the judge's `running.remote_names.RemoteNames`."""
 
-    name = "reference"
+    name = "remote name"
 
     def __init__(self, code: StudentCode) -> None:
         self.code = code
 
     def includes(self, value: Any) -> bool:
-        return False  # only the judge makes references
+        return False  # only the judge names things
 
     def create(self, description: Node, state: Node, shared: SharedValues) -> Any:
         match description:
@@ -61,7 +61,7 @@ class RemoteNames(Kind):
                     return find_answer(self.code, AnswerKey(part, name))
                 except Exception as error:
                     return _failing(name, error)
-        raise WireError("a reference of no known form")
+        raise WireError("a name of no known form")
 
 
 class _GivenNames:

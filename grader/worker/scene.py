@@ -15,6 +15,7 @@ import torch
 
 from grader.protocol.objects import Mirror
 from grader.protocol.scene import MAX_ENTRIES, Scene
+from grader.syntax import names_in
 from grader.worker.inspection import UNKNOWN, Inspector, kind_of, outline
 
 MAX_SHAPES = 6
@@ -99,7 +100,7 @@ class FailingCode:
     def _loop_behind(self, culprit: ast.AST) -> ast.For | None:
         for node in reversed(self.path):
             for loop in _loops_of(node):
-                if _names_in(loop.target) & _names_in(culprit):
+                if names_in(loop.target) & names_in(culprit):
                     return _heading(loop)
         return None
 
@@ -179,10 +180,6 @@ def _without_body(node: ast.AST) -> ast.AST:
         case ast.With(items=items):
             return ast.With(items, [ast.Pass()], lineno=0)
     return node
-
-
-def _names_in(tree: ast.AST) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
 def _most_similar(name: str, known: Iterable[str]) -> str:

@@ -10,8 +10,9 @@ from grader.authoring.answer_search import does_work
 from grader.authoring.release.leaks import refuse_leaks
 from grader.course.bank import load_bank
 from grader.course.config import load_course
-from grader.course.notebooks import packed, zipped
+from grader.course.notebooks import packed
 from grader.errors import BadInput
+from grader.files import zipped
 
 HIDDEN = COURSE.part("part1_layout").hidden_checks_path.read_text(encoding="utf-8")
 LEAKS = {

@@ -157,7 +157,7 @@ FORGERIES = {
         "protocol",
     ),
     "code": (
-        forged(["shared", -1], new=[(-1, "reference", ["probe", "f", "1"], None)]),
+        forged(["shared", -1], new=[(-1, "remote name", ["probe", "f", "1"], None)]),
         "protocol",
     ),
     "a class that runs code": (forged(["class", "builtins.type"]), "protocol"),

@@ -27,7 +27,7 @@ def test_unusual_input(student, rng, name):
     Try axes of size 1, a transposed or expanded tensor, and large whole numbers.
     """
     shape = sizes(rng, 4)
-    inputs = [tensor(rng, *each) for each in with_ones(shape)]
+    inputs = [tensor(rng, *sizes) for sizes in with_ones(shape)]
     inputs.append(tensor(rng, *shape).permute(3, 1, 0, 2))
     inputs.append(tensor(rng, *shape).contiguous(memory_format=torch.channels_last))
     inputs.append(tensor(rng, 1, *shape[1:]).expand(*shape))

@@ -69,8 +69,8 @@ def test_gate_float64(student, rng):
     Nothing may pass through float32, or lose an axis.
     """
     shape = sizes(rng, 2)
-    for each in [shape, *with_ones(shape)]:
-        upstream = tensor(rng, *each, dtype=torch.float64)
+    for size in [shape, *with_ones(shape)]:
+        upstream = tensor(rng, *size, dtype=torch.float64)
         mask = (torch.arange(upstream.numel()) % 3 != 1).view_as(upstream).double()
         expect.same(student.relu_backward(upstream, mask), upstream * mask, "grad_z")
 
@@ -92,8 +92,8 @@ def test_linear_gradients_float64(student, rng):
     Nothing may pass through float32, be clipped, or lose an axis.
     """
     shape = sizes(rng, 3)
-    for each in [(70, 11, 13), *with_ones(shape)]:
-        expect_three_gradients(student, rng, each, torch.float64)
+    for size in [(70, 11, 13), *with_ones(shape)]:
+        expect_three_gradients(student, rng, size, torch.float64)
     for scale in 2.0**40, 2.0**-60:
         expect_three_gradients(student, rng, shape, torch.float64, scale)
 

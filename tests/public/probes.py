@@ -27,7 +27,7 @@ def built_embedding(embed_official, ids, vocab_size, hidden_dim, upstream=None):
             options = ("padding_idx", "max_norm")
             report["weight"] = layer.weight
             report["options"] = [name for name in options if getattr(layer, name) is not None]
-            report["trainable"] = any(each.requires_grad for each in layer.parameters())
+            report["trainable"] = any(p.requires_grad for p in layer.parameters())
             report["gradient"] = _gradient(out, layer.weight, upstream)
     return report
 
@@ -60,7 +60,7 @@ def saved_by(function, x, weight, bias):
     out = function.apply(x, weight, bias)
     first = out[0] if isinstance(out, tuple) else out
     saved = getattr(getattr(first, "grad_fn", None), "saved_tensors", ())
-    return [each if each is None else each.to(torch.float64) for each in saved]
+    return [None if tensor is None else tensor.to(torch.float64) for tensor in saved]
 
 
 def initialised_twice(initialize_parameters, layer_dims):

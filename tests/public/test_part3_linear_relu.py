@@ -32,7 +32,7 @@ def expect_output(student, x, weight, bias, compare=expect.close):
 
 
 def expect_saved(student, x, weight, bias):
-    leaves = [each.clone().requires_grad_() for each in (x, weight, bias)]
+    leaves = [tensor.clone().requires_grad_() for tensor in (x, weight, bias)]
     saved = student.probe(probes.saved_by, student.LinearReLUFunction, *leaves)
     assert len(saved) == 3, f"ctx.save_for_backward was given {len(saved)} tensors, and not 3."
     expect.close(saved[0], x.double(), "the first saved tensor (x)", "N, in")
@@ -231,7 +231,7 @@ def is_far_off(layer, inputs, rng, step=1e-6):
 @check("3.all", basic=True)
 def test_gradcheck(student, rng):
     """The layer passes torch.autograd.gradcheck."""
-    inputs = [each.requires_grad_() for each in layer_inputs(rng, 3, 2, 4, torch.float64)]
+    inputs = [tensor.requires_grad_() for tensor in layer_inputs(rng, 3, 2, 4, torch.float64)]
     layer = student.LinearReLUFunction.apply
     # A gradcheck that fails goes on to nudge every element, so a plain failure is found first.
     agrees = not is_far_off(layer, inputs, rng) and torch.autograd.gradcheck(

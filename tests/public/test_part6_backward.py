@@ -62,11 +62,11 @@ def case(rng, samples, widths, scale=1):
     leaves = leaves_of(parameters)
     stages = list(stages_by_torch(X, leaves, functions))
     found = gradients(stages[-1]["a"], list(leaves.values()), torch.from_numpy(upstream))
-    caches = [{key: each.detach().numpy() for key, each in stage.items()} for stage in stages]
+    caches = [{key: tensor.detach().numpy() for key, tensor in stage.items()} for stage in stages]
     return Case(
         (upstream, parameters, caches, slopes),
         (X, upstream, parameters, activations, slopes),
-        {key: each.numpy() for key, each in zip(leaves, found, strict=True)},
+        {key: tensor.numpy() for key, tensor in zip(leaves, found, strict=True)},
     )
 
 

@@ -13,10 +13,9 @@ from grader.authoring.release.nbgrader_folder import NbgraderDraft
 from grader.authoring.release.notebook import source_notebook, written_stubs
 from grader.authoring.release.prepare import prove_and_prepare
 from grader.course.config import Course
-from grader.course.nbgrader_layout import NBGRADER_CONFIG
-from grader.course.notebooks import zipped
+from grader.course.notebooks import NBGRADER_CONFIG
 from grader.errors import BadInput
-from grader.files import read_text, write_atomically
+from grader.files import read_text, write_atomically, zipped
 
 RECORD = ".released"  # lists what we made, so that we replace nothing else
 

@@ -13,10 +13,11 @@ from grader.authoring.release.libraries import carried_library, student_requirem
 from grader.authoring.rendering import render
 from grader.course.config import Course, packaged_course
 from grader.course.lessons import solution, stub
-from grader.course.notebooks import SEED_FILE, Files
+from grader.course.notebooks import SEED_FILE
 from grader.course.part import HIDDEN_CHECKS, PUBLIC_CHECKS, TESTS
 from grader.diagnosis import signatures
 from grader.diagnosis.signatures import Signature
+from grader.files import Files
 
 ENGINE = Path(grader.__file__).parent
 # The layers in pyproject.toml keep the engine's other folders from importing these.

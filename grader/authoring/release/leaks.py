@@ -12,10 +12,10 @@ from grader.authoring.answer_search import AnswerSearch, does_work
 from grader.course.bank import load_bank
 from grader.course.config import Course
 from grader.course.lessons import definitions, marked_regions, solution, stub
-from grader.course.notebooks import Files, unpacked
+from grader.course.notebooks import unpacked
 from grader.course.part import BANK, HIDDEN_CHECKS, SOLUTIONS
 from grader.errors import BadInput
-from grader.files import read_text
+from grader.files import Files, read_text
 
 MARKER = re.compile(r"(?m)^\s*### (BEGIN|END) (SOLUTION|HIDDEN TESTS)\s*$")
 PACKED_FILES = re.compile(r'"(eN[A-Za-z0-9+/=]{60,})"')

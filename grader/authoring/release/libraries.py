@@ -10,10 +10,9 @@ from packaging.utils import canonicalize_name
 
 from grader.authoring.release.imports import check_imports, imported_modules
 from grader.course.config import Course, packaged_course
-from grader.course.notebooks import Files
 from grader.course.part import TESTS
 from grader.errors import BadInput
-from grader.files import read_toml
+from grader.files import Files, read_toml
 
 # What a notebook's checks and pictures import. Colab and Kaggle have all of these.
 NOTEBOOK_LIBRARIES = (

@@ -15,7 +15,8 @@ from nbgrader.utils import compute_checksum
 from grader.authoring.course_files import read_files
 from grader.authoring.rendering import render
 from grader.course.config import Course
-from grader.course.nbgrader_layout import NBGRADER_CONFIG, nbgrader_layout, step_folder
+from grader.course.nbgrader_layout import nbgrader_layout, step_folder
+from grader.course.notebooks import NBGRADER_CONFIG
 from grader.errors import BadInput
 from grader.files import write_atomically
 

@@ -14,7 +14,7 @@ from grader.authoring.release.bundles import Bundles
 from grader.authoring.release.libraries import notebook_requirements
 from grader.authoring.rendering import render
 from grader.course.config import Course, Todo
-from grader.course.lessons import marked_regions, solution, stub, stub_lines
+from grader.course.lessons import marked_regions, solution, stub, todo_comment
 from grader.course.notebooks import cell_id, packed
 from grader.errors import BadInput
 
@@ -74,7 +74,7 @@ def _source_cells(course: Course, part: str) -> list[LessonCell]:
     # nbgrader has one stub for all answers, so the line with the TODO's number goes above it.
     for region in reversed(marked_regions(course, part)):
         indent = lines[region.first - 1].partition("#")[0]
-        lines.insert(region.first - 1, indent + _todo_comment(course.todo(region.todo)))
+        lines.insert(region.first - 1, indent + todo_comment(course.todo(region.todo)))
     return _lesson_cells(course, part, "\n".join(lines))
 
 
@@ -103,13 +103,9 @@ def _lesson_cells(course: Course, part: str, script: str) -> list[LessonCell]:
     return lessons
 
 
-def _todo_comment(todo: Todo) -> str:
-    return stub_lines(todo)[0]
-
-
 def _todos_in(source: str, course: Course) -> list[Todo]:
     """The TODOs whose comments are in a cell, from top to bottom."""
-    by_comment = {_todo_comment(todo): todo for todo in course.todos}
+    by_comment = {todo_comment(todo): todo for todo in course.todos}
     comments = dict.fromkeys(re.findall(r"# TODO .*", source))
     return [by_comment[comment] for comment in comments if comment in by_comment]
 

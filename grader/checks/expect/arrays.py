@@ -10,12 +10,12 @@ from grader.checks.expect.numbers import (
     TOLERANCES,
     Array,
     as_numbers,
-    dtype_of,
     near,
     tolerance_of,
 )
-from grader.checks.expect.wording import capitalised, kind_of, wrong_type
+from grader.checks.expect.wording import capitalised, kind_in_words, wrong_type
 from grader.checks.mismatch import Clue, Mismatch, sketch
+from grader.protocol.values import dtype_name
 
 MAX_VALUES_SHOWN = 12
 
@@ -23,7 +23,7 @@ MAX_VALUES_SHOWN = 12
 def shape(actual: Any, like: Array, name: str = "the result", axes: str = "") -> None:
     """`actual` is the same kind of array as `like`, with its shape. `axes` is like "B, H*W, C"."""
     if not isinstance(actual, torch.Tensor if isinstance(like, torch.Tensor) else np.ndarray):
-        raise wrong_type(actual, kind_of(like), name)
+        raise wrong_type(actual, kind_in_words(like), name)
     have, want = tuple(actual.shape), tuple(like.shape)
     if have != want:
         named = f"[{axes}] = " if axes else ""
@@ -53,7 +53,7 @@ def close(
         if isinstance(actual, Array):
             mismatch.clue = sketch(mismatch.clue.kind, as_numbers(actual))
         raise
-    is_complex = dtype_of(expected).startswith("complex")
+    is_complex = dtype_name(expected.dtype).startswith("complex")
     got = as_numbers(actual, complex_allowed=is_complex)
     want = as_numbers(expected, complex_allowed=is_complex)
     tolerance = tolerance_of(expected) if tolerance is None else tolerance
@@ -89,7 +89,7 @@ def same(
 ) -> None:
     """Like `close`, and the dtype too."""
     shape(actual, expected, name, axes)
-    have, want = dtype_of(actual), dtype_of(expected)
+    have, want = dtype_name(actual.dtype), dtype_name(expected.dtype)
     if have != want:
         message = f"{capitalised(name)} has dtype {have}; with this input it should be {want}."
         raise Mismatch(message, Clue(f"{name} dtype {have}"), "cast").about(actual)
@@ -165,8 +165,9 @@ def _mistake_in_shape(actual: Array, expected: Array) -> str | None:
 def _mistake_in_values(actual: Array, expected: Array, tolerance: float) -> tuple[str | None, str]:
     """A general mistake that explains all the wrong values, and a line that says so."""
     got, want = as_numbers(actual), as_numbers(expected)
-    if dtype_of(actual) != dtype_of(expected) and _is_rounded(actual, want):
-        return "cast", f"Its dtype is {dtype_of(actual)}; it should be {dtype_of(expected)}."
+    dtype, right_dtype = dtype_name(actual.dtype), dtype_name(expected.dtype)
+    if dtype != right_dtype and _is_rounded(actual, want):
+        return "cast", f"Its dtype is {dtype}; it should be {right_dtype}."
     if _is_transposed(got, want, tolerance):
         return "transposed", ""
     if factor := _constant_factor(got, want, tolerance):

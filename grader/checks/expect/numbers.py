@@ -3,6 +3,8 @@
 import numpy as np
 import torch
 
+from grader.protocol.values import dtype_name
+
 Array = torch.Tensor | np.ndarray
 TOLERANCES = {"bfloat16": 1.6e-2, "float16": 2e-3, "float32": 1e-5, "complex64": 1e-5}
 DEFAULT_TOLERANCE = 1e-9
@@ -20,12 +22,8 @@ def as_numbers(array: Array, *, complex_allowed: bool = False) -> np.ndarray:
     return array.astype(np.float64)
 
 
-def dtype_of(array: Array) -> str:
-    return str(array.dtype).removeprefix("torch.")
-
-
 def tolerance_of(array: Array) -> float:
-    return TOLERANCES.get(dtype_of(array), DEFAULT_TOLERANCE)
+    return TOLERANCES.get(dtype_name(array.dtype), DEFAULT_TOLERANCE)
 
 
 def near(got: np.ndarray, want: np.ndarray, tolerance: float) -> np.ndarray:

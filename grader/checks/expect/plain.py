@@ -8,7 +8,7 @@ import numpy as np
 
 from grader.checks.expect.arrays import same
 from grader.checks.expect.numbers import Array
-from grader.checks.expect.wording import capitalised, kind_of, listed, shortened, wrong_type
+from grader.checks.expect.wording import capitalised, kind_in_words, listed, shortened, wrong_type
 from grader.checks.mismatch import Clue, Mismatch
 
 # Values of one row may stand for each other.
@@ -50,9 +50,10 @@ def equal(actual: Any, expected: Any, name: str = "the result") -> None:
     difference = _first_difference(actual, expected, name)
     if difference is None:
         return
-    message = f"{difference}"
+    message = str(difference)
     if isinstance(actual, list | tuple | dict) and isinstance(expected, type(actual)):
-        message += f"\n    Expected {shortened(expected)}\n    Yours    {shortened(actual)}"
+        message += f"\n    Expected {shortened(repr(expected))}"
+        message += f"\n    Yours    {shortened(repr(actual))}"
     clue = Clue(f"{name} values", (zlib.crc32(repr(actual).encode(errors="replace")),))
     raise Mismatch(message, clue, difference.mistake).about(actual)
 
@@ -94,7 +95,8 @@ def _compare_contents(actual: Any, expected: Any, name: str) -> None:
             count = f"has length {len(actual)}; it should have length {len(expected)}"
             raise Mismatch(f"{capitalised(name)} {count}.")
     elif isinstance(actual, Array):
-        raise Mismatch(f"{capitalised(name)} is {kind_of(actual)}; it should be {expected!r}.")
+        kind = kind_in_words(actual)
+        raise Mismatch(f"{capitalised(name)} is {kind}; it should be {expected!r}.")
     elif actual != expected and not (actual != actual and expected != expected):  # both NaN
-        verdict = f"should be {shortened(expected)}, and you have {shortened(actual)}"
+        verdict = f"should be {shortened(repr(expected))}, and you have {shortened(repr(actual))}"
         raise Mismatch(f"{capitalised(name)} {verdict}.")

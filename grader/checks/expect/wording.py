@@ -13,13 +13,13 @@ MAX_LISTED = 6
 
 
 def wrong_type(actual: Any, wanted: str, name: str) -> Mismatch:
-    message = f"{capitalised(name)} is {kind_of(actual)}; it should be {wanted}."
+    message = f"{capitalised(name)} is {kind_in_words(actual)}; it should be {wanted}."
     is_a_result = name == "the result" or name.endswith(")")
     mistake = "no-return" if actual is None and is_a_result else None
     return Mismatch(message, None, mistake).about(actual)
 
 
-def kind_of(value: Any) -> str:
+def kind_in_words(value: Any) -> str:
     match value:
         case None:
             return "None"
@@ -39,12 +39,11 @@ def kind_of(value: Any) -> str:
 
 
 def listed(values: Sequence[Any]) -> str:
-    text = ", ".join(shortened(value, 40) for value in values[:MAX_LISTED])
+    text = ", ".join(shortened(repr(value), 40) for value in values[:MAX_LISTED])
     return f"{text} and more" if len(values) > MAX_LISTED else text
 
 
-def shortened(value: Any, length: int = 120) -> str:
-    text = repr(value)
+def shortened(text: str, length: int = 120) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
 
 

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from grader.checks.expect.wording import shortened
 from grader.protocol.messages import Raised
 from grader.protocol.scene import Scene, Value
 
@@ -98,4 +99,4 @@ def parsed(source: str) -> list[ast.stmt]:
 
 def quoted(node: ast.AST) -> str:
     source = ast.unparse(node).partition("\n")[0]
-    return f"`{source}`" if len(source) <= MAX_QUOTED else f"`{source[: MAX_QUOTED - 3]}...`"
+    return f"`{shortened(source, MAX_QUOTED)}`"

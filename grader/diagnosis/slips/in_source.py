@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from grader.diagnosis.slips.failure import parsed, quoted
+from grader.syntax import names_in
 
 SourceRule = Callable[[ast.AST], str | None]
 
@@ -127,7 +128,7 @@ def emptied_in_loop(node: ast.AST) -> str | None:
     """A new list or dict in each turn, which the loop only fills and the function then returns."""
     if not isinstance(node, ast.FunctionDef) or not isinstance(node.body[-1], ast.Return):
         return None
-    returned = {part.id for part in ast.walk(node.body[-1]) if isinstance(part, ast.Name)}
+    returned = names_in(node.body[-1])
     for loop in (statement for statement in node.body if isinstance(statement, ast.For)):
         source = ast.unparse(loop)
         for statement in loop.body:
@@ -149,7 +150,7 @@ def endless_while(node: ast.AST) -> str | None:
     plain = (ast.Compare, ast.Name, ast.Constant, ast.Load, ast.Lt, ast.LtE, ast.Gt, ast.GtE)
     if not all(isinstance(part, plain) for part in ast.walk(node.test)):
         return None
-    names = {part.id for part in ast.walk(node.test) if isinstance(part, ast.Name)}
+    names = names_in(node.test)
     for inner in ast.walk(node):
         match inner:
             case ast.Break() | ast.Return() | ast.Raise() | ast.Yield():

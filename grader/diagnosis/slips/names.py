@@ -142,13 +142,8 @@ def other_library(failure: Failure) -> str | None:
 
 def wrong_kind_of_value(failure: Failure) -> str | None:
     node = _unknown_attribute(failure)
-    if node is None or failure.kind(node.value) not in (
-        "list",
-        "tuple",
-        "dict",
-        "number",
-        "string",
-    ):
+    plain_kinds = "list", "tuple", "dict", "number", "string"
+    if node is None or failure.kind(node.value) not in plain_kinds:
         return None
     for cls, owners in (np.ndarray, "arrays"), (list, "lists"), (dict, "dicts"):
         if hasattr(cls, node.attr):

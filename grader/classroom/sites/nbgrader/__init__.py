@@ -12,10 +12,9 @@ from zoneinfo import ZoneInfo
 from grader.classroom.download import CODE, Download, ListFolder, Work, printable, skip, stray
 from grader.classroom.site import Site
 from grader.course.config import Course
+from grader.course.notebooks import NBGRADER_CONFIG
 from grader.errors import BadInput
 from grader.files import read_text
-
-CONFIG = "nbgrader_config.py"
 
 
 class Nbgrader(Site):
@@ -23,7 +22,7 @@ class Nbgrader(Site):
     description = "nbgrader's submitted folder"
 
     def read_tree(self, folder: Path, course: Course, list_folder: ListFolder) -> Download | None:
-        if (folder / CONFIG).is_file() and (folder / "submitted").is_dir():
+        if (folder / NBGRADER_CONFIG).is_file() and (folder / "submitted").is_dir():
             return _read_submitted(folder / "submitted", course, list_folder)
         if _is_submitted(folder, course, list_folder):
             return _read_submitted(folder, course, list_folder)

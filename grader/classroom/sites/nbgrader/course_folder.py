@@ -13,10 +13,9 @@ from nbgrader.api import Gradebook, MissingEntry
 
 from grader.classroom.download import Work
 from grader.classroom.marks import Mark
-from grader.classroom.sites.nbgrader import CONFIG
 from grader.course.config import Course, Todo
 from grader.course.nbgrader_layout import nbgrader_layout, step_folder
-from grader.course.notebooks import cell_id
+from grader.course.notebooks import NBGRADER_CONFIG, cell_id
 from grader.errors import BadInput
 from grader.files import decode, read_text, tidy, write_atomically
 from grader.reports.gradescope import item_text
@@ -38,8 +37,8 @@ class NbgraderCourse:
 
     def __init__(self, folder: Path, course: Course, works: list[Work]) -> None:
         """Refuses whatever would not fit, before anything is graded."""
-        if not (folder / CONFIG).is_file():
-            raise BadInput(f"{folder} is not an nbgrader course: it has no {CONFIG}")
+        if not (folder / NBGRADER_CONFIG).is_file():
+            raise BadInput(f"{folder} is not an nbgrader course: it has no {NBGRADER_CONFIG}")
         if course.assignment is None:
             raise BadInput("nbgrader takes one assignment at a time; choose it with --assignment")
         self.layout, self.course, self.name = nbgrader_layout(folder), course, course.assignment
@@ -92,9 +91,8 @@ class NbgraderCourse:
                     name = comment.name
                     todo = answer_cells.get(name) or answer_cells.get(name.rpartition("-")[0])
                     if todo and comment.manual_comment:
-                        marks[
-                            todo
-                        ].comment = f"{marks[todo].comment}\n{comment.manual_comment}".strip()
+                        mark = marks[todo]
+                        mark.comment = f"{mark.comment}\n{comment.manual_comment}".strip()
                 self.marks += [
                     m for m in marks.values() if m.score is not None or m.extra or m.comment
                 ]
@@ -108,9 +106,8 @@ class NbgraderCourse:
             note = json.loads(_read(folder / PENALTY_NOTE))
             return float(note["own"]) if note["written"] == stored else stored
         # Earlier versions left no note, but their notebooks have this set-up cell.
-        is_ours = bool(stored) and json.dumps(SETUP).encode() in _read(
-            folder / f"{self.name}.ipynb"
-        )
+        notebook = folder / f"{self.name}.ipynb"
+        is_ours = bool(stored) and json.dumps(SETUP).encode() in _read(notebook)
         return 0 if is_ours else stored
 
     def _record(self, gradebook: Any, result: Submission) -> None:
