@@ -87,7 +87,7 @@ def read_documents(path: str, raw: bytes, names: Collection[str], parser: Parser
 
 def _cells(path: str, text: str, is_notebook: bool) -> list[RawCell]:
     if is_notebook:
-        found = [(_without_kit(source), is_code) for source, is_code in notebook_cells(text)]
+        found = [(tidy(_without_kit(source)), is_code) for source, is_code in notebook_cells(text)]
         _refuse_too_much("\n".join(source for source, is_code in found if is_code))
     else:
         script = _without_kit(tidy(text))

@@ -4,7 +4,6 @@ import json
 import re
 
 from grader.errors import Unreadable
-from grader.files import tidy
 from grader.intake.error_causes import CONFLICT_MARKER, MERGE_CONFLICT
 
 MAX_JSON_VALUES = 3_000_000
@@ -37,7 +36,7 @@ def notebook_cells(text: str) -> list[tuple[str, bool]]:
         for sheet in notebook.get("worksheets") or [notebook]:
             for cell in sheet["cells"]:
                 source = "".join(cell.get("source") or cell.get("input") or "")
-                cells.append((tidy(source), cell.get("cell_type") not in _NOT_CODE))
+                cells.append((source, cell.get("cell_type") not in _NOT_CODE))
     except json.JSONDecodeError as error:
         raise Unreadable(_why_invalid(text, error)) from None
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError):

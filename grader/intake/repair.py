@@ -7,7 +7,7 @@ import ast
 import re
 import warnings
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from grader.errors import Unreadable
 from grader.intake import magics
@@ -17,6 +17,7 @@ from grader.syntax import margin_of
 
 # For one submission, in characters parsed or scanned. It bounds the time that any input takes.
 MAX_EFFORT = 3_000_000
+MAX_REMEMBERED_LENGTH = 20_000
 
 _TOKEN = re.compile(r"""\\.?|\"\"\"|'''|["'#()\[\]{}]""")
 _CLAUSE = re.compile(r"\s*+(else|elif|except|finally)\b")
@@ -69,17 +70,7 @@ class Parser:
 
     def parse(self, source: str) -> ast.Module | SyntaxError:
         self.spend(len(source) + 30 * source.count("\n") + 50)
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                # Compiling finds more than parsing does, such as a stray return.
-                compile(source, "", "exec", dont_inherit=True)
-                return ast.parse(source)
-        except SyntaxError as error:
-            return error
-        except (ValueError, OverflowError) as error:
-            return SyntaxError(str(error))
-        except (RecursionError, MemoryError):
-            return SyntaxError("too deeply nested")
+        return _parse_again(source) if len(source) <= MAX_REMEMBERED_LENGTH else _parse(source)
 
     def parse_cell(self, label: str, text: str) -> ParsedCell:
         parsed = self.parse(text)
@@ -96,6 +87,24 @@ class Parser:
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             whole_cell = Loss(1, len(draft.lines), parsed.lineno or 1, parsed.msg)
             return ParsedCell(label, text, "", ast.parse(""), [whole_cell])
+
+
+def _parse(source: str) -> ast.Module | SyntaxError:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            # Compiling finds more than parsing does, such as a stray return.
+            compile(source, "", "exec", dont_inherit=True)
+            return ast.parse(source)
+    except SyntaxError as error:
+        return error.with_traceback(None)
+    except (ValueError, OverflowError) as error:
+        return SyntaxError(str(error))
+    except (RecursionError, MemoryError):
+        return SyntaxError("too deeply nested")
+
+
+# A class shares its notebook's given cells, and a save changes one file of many.
+_parse_again = lru_cache(maxsize=48)(_parse)
 
 
 def _indent_conflict_markers(lines: list[str]) -> None:

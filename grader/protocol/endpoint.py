@@ -56,7 +56,7 @@ class Endpoint:
             changes = self.shared.outgoing(shares_leaves=not self.shared.is_judge)
         self.shared.forget(changes)
         self.requests_sent += 1
-        return Request.model_construct(
+        return Request(
             check_start=check_start,
             number=self.requests_sent,
             action=action,
@@ -94,9 +94,7 @@ class Endpoint:
             node = values.write(value, self.shared)
             changes = self.shared.outgoing(shares_leaves=True)
         self.shared.forget(changes)
-        return Reply.model_construct(
-            number=request.number, value=node, raised=raised, changes=changes
-        )
+        return Reply(number=request.number, value=node, raised=raised, changes=changes)
 
     def perform(
         self, action: Action, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]

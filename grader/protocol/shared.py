@@ -154,7 +154,9 @@ class SharedValues:
         for number, *_ in new:
             self.entries[number].is_agreed = True
         forgotten = self._unused()
-        return Changes.model_construct(new=new, updated=updated, forgotten=forgotten, link=link)
+        return Changes(
+            new=tuple(new), updated=tuple(updated), forgotten=tuple(forgotten), link=link
+        )
 
     def incoming(self, changes: Changes) -> None:
         """Bring this side in step. Call `forget` once the message's own values are read."""

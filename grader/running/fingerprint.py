@@ -84,17 +84,22 @@ def _course_files(course: Course) -> list[Path]:
     root = course.root
     files = [*root.glob("*.py")]
     for name in SOLUTIONS, TESTS, *course.data:
-        files += _files_in(root / name, root)
+        if (root / name).is_dir():
+            files += _files_in(root / name, root)
+        elif (root / name).is_file():
+            files.append(root / name)
     return sorted(set(files), key=Path.as_posix)
 
 
-def _files_in(path: Path, root: Path) -> Iterator[Path]:
-    if path.is_file():
-        yield path
-    for name in os.listdir(path) if path.is_dir() else ():
-        child = path / name
-        if not name.startswith((".", "__pycache__")) and not _is_excluded(child, root):
-            yield from _files_in(child, root)
+def _files_in(folder: Path, root: Path) -> Iterator[Path]:
+    for entry in list(os.scandir(folder)):
+        if entry.name.startswith((".", "__pycache__")):
+            continue
+        path = folder / entry.name
+        if entry.is_file():
+            yield path
+        elif entry.is_dir() and not _is_excluded(path, root):
+            yield from _files_in(path, root)
 
 
 def _is_excluded(path: Path, root: Path) -> bool:

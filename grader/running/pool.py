@@ -1,5 +1,6 @@
 """Judges side by side, one process each. One that dies costs a task, never the batch."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -125,6 +126,7 @@ def _serve_tasks(
     """Each message is a list of one task. An empty one means that there are no more."""
 
     def work(judge: Judge) -> None:
+        gc.freeze()  # or each full collection would sweep through all of torch
         while message := pipe.recv():
             if sys.platform != "win32":  # when this timer runs out, the process ends
                 seconds = JUDGE_CPU_SECONDS + course.limits.submission_seconds

@@ -1,5 +1,6 @@
 """Keep a judge warm, and check again whatever a save has changed."""
 
+import gc
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,6 +45,7 @@ def _watch_one_scope(
 
     def check_on_every_save(judge: "Judge") -> None:
         judge.warm_up(launcher, [])
+        gc.freeze()  # or now and then a verdict would wait for a sweep through all of torch
         checker = Rechecker(judge, launcher, todos)
         for _ in _saves(tree):
             try:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 from grader.diagnosis.slips.failure import parsed, quoted
@@ -24,8 +25,12 @@ ONLY_A_RESULT_UP_TO = {
 
 
 def first_advice(rule: SourceRule, code: str) -> str | None:
-    nodes = (node for statement in parsed(code) for node in _walk_outside_try(statement))
-    return next(filter(None, map(rule, nodes)), None)
+    return next(filter(None, map(rule, _nodes_of(code))), None)
+
+
+@lru_cache(maxsize=1)  # every rule is asked about the same code
+def _nodes_of(code: str) -> list[ast.AST]:
+    return [node for statement in parsed(code) for node in _walk_outside_try(statement)]
 
 
 def _walk_outside_try(node: ast.AST) -> Iterator[ast.AST]:
