@@ -80,7 +80,10 @@ def diagnose(seen: Evidence, signatures: Sequence[Signature]) -> Diagnosis:
     elif known := _only_one([s for s in signatures if _has_the_same_form(s.clues, seen.clues)]):
         found = Diagnosis(known.mistake, known.advice)
     else:
-        slip = slip_in_error(seen.raised) if seen.raised else slip_in_result(seen.message)
+        if seen.raised:
+            slip = slip_in_error(seen.raised)
+        else:
+            slip = slip_in_result(seen.message, seen.code)
         return Diagnosis(*slip) if slip else Diagnosis()
     if in_source:
         also = in_source.advice[0].lower() + in_source.advice[1:]

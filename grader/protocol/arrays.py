@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
+from torch.nn.parameter import is_lazy
 
 from grader.protocol import values, wire
 from grader.protocol.kind import Kind
@@ -75,9 +76,11 @@ class Tensors(Kind):
 
     def describe(self, value: Any, shared: "SharedValues") -> Node:
         is_parameter = isinstance(value, torch.nn.Parameter)
-        if not is_parameter and value.numel():
+        if not is_parameter and not is_lazy(value) and value.numel():
             memory = value.untyped_storage().data_ptr()
             for number, base in shared.agreed_values(self):
+                if is_lazy(base):
+                    continue
                 if base.untyped_storage().data_ptr() == memory and base.dtype == value.dtype:
                     return [False, number, value.storage_offset() - base.storage_offset()]
         return [is_parameter]
@@ -137,6 +140,8 @@ def read_tensor(state: Node) -> torch.Tensor:
 
 
 def _as_array(tensor: torch.Tensor) -> np.ndarray:
+    if is_lazy(tensor):  # a lazy layer's weight is empty until the first call
+        tensor = torch.empty(0, dtype=tensor.dtype)
     if carrier := _CARRIERS.get(tensor.dtype):
         tensor = tensor.detach().view(carrier)
     return tensor.numpy(force=True)

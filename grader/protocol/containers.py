@@ -1,5 +1,6 @@
-"""Lists, dicts, sets and their relatives, as shared values."""
+"""Lists, dicts, sets, their relatives and files in memory, as shared values."""
 
+import io
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Mapping
@@ -88,6 +89,34 @@ class Mappings(Kind):
         if isinstance(value, defaultdict):
             value.default_factory = values.read(factory, shared)
         replace_items(value, items, shared)
+
+
+class MemoryFiles(Kind):
+    """The state is the contents and the position, or None once the file is closed."""
+
+    name = "memory file"
+
+    def includes(self, value: Any) -> bool:
+        return type(value) in (io.BytesIO, io.StringIO)
+
+    def describe(self, value: Any, shared: "SharedValues") -> Node:
+        return "bytes" if isinstance(value, io.BytesIO) else "text"
+
+    def state(self, value: Any, shared: "SharedValues") -> Node:
+        return None if value.closed else [value.getvalue(), value.tell()]
+
+    def create(self, description: Node, state: Node, shared: "SharedValues") -> Any:
+        return io.BytesIO() if description == "bytes" else io.StringIO()
+
+    def update(self, value: Any, state: Node, shared: "SharedValues") -> None:
+        if state is None:
+            value.close()
+            return
+        contents, position = state
+        value.seek(0)
+        value.truncate()
+        value.write(contents)
+        value.seek(min(position, len(contents)))
 
 
 def write_items(mapping: Mapping[Any, Any], shared: "SharedValues") -> Node:

@@ -3,14 +3,14 @@
 import copy
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from typing import Any, cast
 
 import torch
 
 from grader.protocol import messages, values
 from grader.protocol.generators import global_generators, seed_globally
 from grader.protocol.kind import Kind
-from grader.protocol.messages import Action, CheckStart, Raised, Reply, Request
+from grader.protocol.messages import Action, CheckStart, FloatDtype, Raised, Reply, Request
 from grader.protocol.shared import SharedValues
 from grader.protocol.sizes import refuse_vast_values
 from grader.protocol.wire import Node, WireError
@@ -63,7 +63,7 @@ class Endpoint:
             operands=node,
             changes=changes,
             grad_enabled=grad_enabled,
-            default_dtype=values.dtype_name(torch.get_default_dtype()),
+            default_dtype=_float_name(torch.get_default_dtype()),
             autocast_dtype=_autocast_dtype(),
         )
 
@@ -138,10 +138,14 @@ def _set_default_dtype(dtype: torch.dtype) -> None:
         torch.set_default_dtype(dtype)
 
 
-def _autocast_dtype() -> str | None:
+def _autocast_dtype() -> FloatDtype | None:
     if not torch.is_autocast_enabled("cpu"):
         return None
-    return values.dtype_name(torch.get_autocast_dtype("cpu"))
+    return _float_name(torch.get_autocast_dtype("cpu"))
+
+
+def _float_name(dtype: torch.dtype) -> FloatDtype:
+    return cast(FloatDtype, values.dtype_name(dtype))
 
 
 def _graphs_recorded() -> Any:

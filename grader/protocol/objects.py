@@ -1,11 +1,12 @@
 """Objects as shared values. One lives where it was made, and the other side has a mirror of it.
 
-A mirror's methods run on the real object. A module, an optimiser or a record also has its
-attributes copied, so that its mirror is a real `nn.Module` or `Optimizer` with real parameters.
+A mirror's methods run on the real object. A module, an optimiser, a distribution or a record also
+has its attributes copied, so that its mirror is, say, a real `nn.Module` with real parameters.
 """
 
 import dataclasses
 import inspect
+import io
 from collections.abc import Callable, Iterable
 from functools import cache
 from types import SimpleNamespace
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 from torch import nn
+from torch.distributions import Distribution
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 from torch.utils.data import DataLoader, Dataset, IterableDataset, Sampler
@@ -37,6 +39,8 @@ PROTOCOLS = {
 SPECIAL_METHODS = OPERATORS | COMPARISONS | PROTOCOLS
 # An object that posed as a tensor could use these to judge its own values.
 TENSOR_COMPARISONS = {"allclose", "isclose", "equal", "eq", "ne", "sub", "subtract", "dist"}
+# Torch's base classes whose objects are copied, with the method that is always the real object's.
+MAIN_METHODS: dict[type, str | None] = {nn.Module: "forward", Optimizer: "step", Distribution: None}
 # Torch's base classes whose objects are handles, the narrower ones first.
 FAMILIES: dict[str, type] = {
     base.__name__: base for base in (IterableDataset, Dataset, DataLoader, Sampler, LRScheduler)
@@ -67,40 +71,31 @@ class Handles(Kind):
         return [name, sorted(methods), family]
 
     def create(self, description: Node, state: Node, shared: "SharedValues") -> Any:
-        name, methods, family = description
-        members = _forwarding(SPECIAL_METHODS.intersection(methods), shared)
-
-        def set_attribute(mirror: Any, attribute: str, value: Any) -> None:
-            shared.call("set", mirror, (attribute, value), {})
-
-        def is_instance(mirror: Any, value: Any) -> bool:
-            return bool(shared.call("is_instance", mirror, (value,), {}))
-
-        members |= {"__setattr__": set_attribute, "__instancecheck__": is_instance}
-        if family:  # `isinstance` believes this, and no method is inherited from it
-            members["__class__"] = type(name, (FAMILIES[family],), {})
-        return object.__new__(type(name, (Mirror,), members))
+        return object.__new__(shared.mirror_class(description, _class_of_handle))
 
 
 class CopiedObjects(Kind):
-    """Modules, optimisers and records. The state is their attributes."""
+    """Modules, optimisers, distributions and records. The state is their attributes."""
 
     name = "object"
 
     def includes(self, value: Any) -> bool:
-        if isinstance(value, nn.Module | Optimizer | SimpleNamespace):
+        if isinstance(value, (*MAIN_METHODS, SimpleNamespace)):
             return True
         is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
         return is_record and hasattr(value, "__dict__")
 
     def describe(self, value: Any, shared: "SharedValues") -> Node:
         classes = type(value).__mro__
-        base = next(cls for cls in classes if values.is_library_class(cls))
+        base = next(cls for cls in classes if values.is_library_class(cls) and _is_copied(cls))
         own = classes[: classes.index(base)]
         members = [(name, member) for cls in own for name, member in vars(cls).items()]
         methods = {name for name, member in members if inspect.isroutine(member)}
         name = type(value).__name__ if own else None
-        return [name, values.class_name(base), sorted(filter(_is_forwarded, methods))]
+        fields = None
+        if dataclasses.is_dataclass(value):
+            fields = [field.name for field in dataclasses.fields(value)]
+        return [name, values.class_name(base), sorted(filter(_is_forwarded, methods)), fields]
 
     def state(self, value: Any, shared: "SharedValues") -> Node:
         attributes, tables = [], []
@@ -114,23 +109,10 @@ class CopiedObjects(Kind):
         return [sorted(attributes, key=_name_of), sorted(tables, key=_name_of)]
 
     def create(self, description: Node, state: Node, shared: "SharedValues") -> Any:
-        name, base_name, methods = description
-        base = values.library_classes()[base_name]
-        if base is not object and not issubclass(base, nn.Module | Optimizer):
-            raise WireError("an object of no known kind")
-        main_method = "forward" if issubclass(base, nn.Module) else "step"
-        mirror: Any
-        if name is None:  # one of torch's own classes, which a worker can run for itself
-            mirror = object.__new__(base)
-            if shared.is_judge:
-                vars(mirror)[main_method] = _forward(main_method, shared).__get__(mirror)
-        else:
-            forwarded = set(filter(_is_forwarded, methods))
-            bases: tuple[type, ...] = (Mirror,)
-            if base is not object:
-                forwarded.add(main_method)
-                bases = (Mirror, base)
-            mirror = object.__new__(type(name, bases, _forwarding(forwarded, shared)))
+        mirror: Any = object.__new__(shared.mirror_class(description, _class_of_copy))
+        is_torchs_own = not isinstance(mirror, Mirror)  # which a worker can run for itself
+        if is_torchs_own and shared.is_judge and (method := _main_method(type(mirror))):
+            vars(mirror)[method] = _forward(method, shared).__get__(mirror)
         if isinstance(mirror, nn.Module):
             nn.Module.__init__(mirror)
         return mirror
@@ -152,11 +134,60 @@ class CopiedObjects(Kind):
                 own[name] = values.read(node, shared)
 
 
+def _class_of_handle(description: Node, shared: "SharedValues") -> type:
+    name, methods, family = description
+    members = _forwarding(SPECIAL_METHODS.intersection(methods), shared)
+
+    def set_attribute(mirror: Any, attribute: str, value: Any) -> None:
+        shared.call("set", mirror, (attribute, value), {})
+
+    def is_instance(mirror: Any, value: Any) -> bool:
+        return bool(shared.call("is_instance", mirror, (value,), {}))
+
+    members |= {"__setattr__": set_attribute, "__instancecheck__": is_instance}
+    if family:  # `isinstance` believes this, and no method is inherited from it
+        members["__class__"] = type(name, (FAMILIES[family],), {})
+    return type(name, (Mirror,), members)
+
+
+def _class_of_copy(description: Node, shared: "SharedValues") -> type:
+    name, base_name, methods, fields = description
+    base = values.library_classes()[base_name]
+    if not _is_copied(base):
+        raise WireError("an object of no known kind")
+    if name is None:
+        return base
+    forwarded = set(filter(_is_forwarded, methods))
+    if method := _main_method(base):
+        forwarded.add(method)
+    members = _forwarding(forwarded, shared)
+    if fields is not None:  # for `dataclasses.fields` and `asdict`
+        names = map(str, fields)
+        record = dataclasses.make_dataclass(name, names, init=False, repr=False, eq=False)
+        members["__dataclass_fields__"] = vars(record)["__dataclass_fields__"]
+    return type(name, (Mirror,) if base is object else (Mirror, base), members)
+
+
+def _is_copied(base: type) -> bool:
+    return base is object or issubclass(base, tuple(MAIN_METHODS))
+
+
+def _main_method(cls: type) -> str | None:
+    return next((name for base, name in MAIN_METHODS.items() if issubclass(cls, base)), None)
+
+
 def is_open_to_students(value: Any, name: str, action: str) -> bool:
-    """Special methods, `forward` and `step` are open, as is all that a check's class shows."""
+    """Special methods, `forward` and `step` are open, as is all that a check's class shows.
+
+    A data set or a loader of torch's can be read, but not set up anew: it could start processes.
+    """
     if action == "method" and name in SPECIAL_METHODS | {"forward", "step"}:
         return True
-    if name.startswith("_") or not _belongs_to_checks(type(value)):
+    if name.startswith("_"):
+        return False
+    if action == "get" and _holds_data(value) and name in vars(value):
+        return True
+    if not _belongs_to_checks(type(value)):
         return False
     own_classes = filter(_belongs_to_checks, type(value).__mro__)
     return name in getattr(value, "__dict__", ()) or any(name in vars(cls) for cls in own_classes)
@@ -167,10 +198,16 @@ def _belongs_to_checks(cls: type) -> bool:
     return module.startswith(("public.", "hidden.", "test_", "torch.optim.lr_scheduler"))
 
 
+def _holds_data(value: Any) -> bool:
+    return isinstance(value, Dataset | DataLoader | Sampler)
+
+
 def _can_be_lent(value: Any) -> bool:
-    if isinstance(value, torch.Tensor | np.ndarray):  # of a layout or a dtype that is not carried
+    # An array that gets here has a layout or a dtype that is not carried.
+    if isinstance(value, torch.Tensor | np.ndarray | io.IOBase):
         return False
-    return callable(value) or isinstance(value, Iterable) or _belongs_to_checks(type(value))
+    is_usable = callable(value) or isinstance(value, Iterable) or _holds_data(value)
+    return is_usable or _belongs_to_checks(type(value))
 
 
 def _defines(cls: type, name: str) -> bool:

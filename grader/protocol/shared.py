@@ -34,7 +34,10 @@ GENERATOR_KINDS = (
     generators.NumpyGenerators(),
 )
 OBJECT_KINDS = (objects.CopiedObjects(), objects.Handles())
-KINDS = {kind.name: kind for kind in (*DATA_KINDS, *GENERATOR_KINDS, *OBJECT_KINDS)}
+KINDS = {
+    kind.name: kind
+    for kind in (*DATA_KINDS, *GENERATOR_KINDS, containers.MemoryFiles(), *OBJECT_KINDS)
+}
 
 RemoteCall = Callable[[Action, Any, tuple[Any, ...], dict[str, Any]], Any]
 
@@ -59,6 +62,7 @@ class SharedValues:
         self.gradients = Gradients(lambda link, upstream: call("backward", link, upstream, {}))
         self.entries: dict[int, Entry] = {}
         self.numbers: dict[int, int] = {}  # by the id() of the value
+        self.mirror_classes: dict[str, type] = {}
         self.unsent: deque[int] = deque()
         # The two sides count in opposite directions, so that their numbers never clash.
         # The numbers below 10 are kept for the global generators.
@@ -121,6 +125,13 @@ class SharedValues:
         for number, entry in self.entries.items():
             if entry.kind is kind and entry.is_agreed:
                 yield number, entry.value
+
+    def mirror_class(self, description: Node, make: Callable[[Node, "SharedValues"], type]) -> type:
+        """Objects of one class have mirrors of one class."""
+        key = repr(description)
+        if key not in self.mirror_classes:
+            self.mirror_classes[key] = make(description, self)
+        return self.mirror_classes[key]
 
     def add(self, number: int, entry: Entry) -> None:
         self.entries[number] = entry

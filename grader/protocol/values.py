@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
+from torch.utils.data import Dataset, IterableDataset, Sampler
 
 from grader.protocol import exceptions, wire
 from grader.protocol.wire import Node, TooLarge, WireError
@@ -92,7 +93,9 @@ def library_classes() -> dict[str, type]:
     """The classes that cross by name. Building one of them reads no file and runs no code."""
     classes = [bool, int, float, complex, str, bytes, list, tuple, dict, set, object, torch.Tensor]
     classes += [np.ndarray, *(dtype.type for dtype in NUMPY_DTYPES.values())]
-    for library in torch.nn, torch.optim:
+    classes += [torch.autograd.Function, torch.optim.lr_scheduler.LRScheduler]
+    classes += [Dataset, IterableDataset, Sampler]
+    for library in torch.nn, torch.optim, torch.distributions:
         classes += [found for found in vars(library).values() if isinstance(found, type)]
     return {class_name(found): found for found in classes}
 

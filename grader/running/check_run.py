@@ -142,7 +142,8 @@ class CheckRun(Endpoint):
             self.fatal = Faulted("protocol")
             raise self.fatal
         if action in ("get", "set", "method") and not is_open_to_students(target, args[0], action):
-            raise AttributeError(f"{type(target).__name__!r} object has no attribute {args[0]!r}")
+            owner = type(target).__name__
+            raise AttributeError(f"the grader does not lend {args[0]!r} of a check's {owner}")
 
     def _write_request(self, call: Call) -> Request:
         if reason := self.blind_spots.reason_to_refuse():

@@ -11,10 +11,12 @@ from grader.protocol import exceptions, messages, wire
 from grader.protocol.endpoint import Endpoint, Exchange, callers_settings
 from grader.protocol.messages import (
     Action,
+    Changes,
     CheckStart,
     Effects,
     LimitBroken,
     Raised,
+    Reply,
     Request,
     short_text,
 )
@@ -71,6 +73,9 @@ class WorkerEndpoint(Endpoint):
             return messages.write(reply)
         except wire.TooLarge:
             return messages.write(LimitBroken(fault="result_size"))
+        except (TypeError, ValueError, RuntimeError) as error:  # such as a tensor with no memory
+            raised = describe(TypeError(f"the result cannot be sent to the checks: {error}"))
+            return messages.write(Reply(number=request.number, raised=raised, changes=Changes()))
 
     def call(
         self, action: Action, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]

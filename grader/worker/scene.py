@@ -125,6 +125,8 @@ class FailingCode:
         """Only where it is used as what it is: a variable `std` is not meant for `np.std`."""
         *_, parent, node = self.path
         is_called = isinstance(parent, ast.Call) and parent.func is node
+        if is_called and len(name) == 1:  # the lesson's f(z) is not meant for `np.random.f`
+            return
         for alias, module in self._libraries().items():
             found = vars(module).get(name, UNKNOWN)
             if isinstance(found, ModuleType):

@@ -752,6 +752,13 @@ def binary_cross_entropy(y_pred, y):
     return loss, (p - y) / (p * (1 - p)) / y.size
 
 
+# %% 6.3 mistake weight-without-brackets from reference
+# The weight of the second term without its brackets. Multiplication binds more tightly than
+# subtraction, so only y multiplies that logarithm.
+# - loss = float(-np.mean(y * np.log(p) + (1 - y) * np.log(1 - p)))
+# + loss = float(-np.mean(y * np.log(p) + 1 - y * np.log(1 - p)))
+
+
 # %% 6.3 mistake mean-over-one-axis
 # A division by the length of one axis. The mean is over all the elements, whatever the shape.
 def binary_cross_entropy(y_pred, y):

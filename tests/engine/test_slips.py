@@ -62,6 +62,14 @@ ERRORS = [
     ("sizes.sort()[0]\n", None, ""),
     ("ordered = sizes.sort()\nordered[0]", "none-used", "`ordered`"),
     ("t @ layer", "layer-for-tensor", "`layer`"),
+    ("np.ones(m)", "array-for-shape", "`ones_like`"),
+    ("np.ones(m.shape, 5)", "shape-not-a-tuple", "one tuple"),
+    ("m[m >= 0] = 2 * m", "mask-on-one-side", "just as many"),
+    ("reversed(enumerate(sizes))", "used-as-list", "`list(...)`"),
+    ("table.keys()[0]", "used-as-list", "`list(...)`"),
+    ("{1} - 1", "wrong-operands", "left is of type set"),
+    ("f(m)", "undefined-name", "`f`"),
+    ("for size in sizes.reverse(): pass", "loop-over-none", "`reverse`"),
     ("m ^ 2", "caret-for-power", "`**`"),
     ("'W' + len(sizes)", "text-plus-number", "`str`"),
     ("sizes / 2", "arithmetic-on-container", "`sizes`"),
@@ -112,6 +120,18 @@ ERRORS = [
 ]  # fmt: skip
 
 SOURCES = [
+    ("return x**1/2", "half-without-brackets"),
+    ("return x**2/2", None),
+    ("return np.clip(x, 500, -500)", "limits-swapped"),
+    ("return np.clip(x, -500, 500) + x.clip(1, None)", None),
+    ("x += {'a': 1}", "dict-added-to-list"),
+    ("for k, v in x.items():\n v = v - 1", "loop-keeps-nothing"),
+    ("for row in x:\n total = row", "loop-keeps-nothing"),
+    ("for row in x:\n total = total + row", None),
+    ("for k, v in x.items():\n v = v - 1\n x[k] = v", None),
+    ("for size in x:\n out[f'W{count}'] = size", "same-key-every-turn"),
+    ("for size in x:\n out[f'W{count}'] = size\n count += 1", None),
+    ("for size in x:\n out[f'W{len(out)}'] = size", None),
     ("x.reshape(2, 3)", "result-thrown-away"),
     ("x + 1", "result-thrown-away"),
     ("np.maximum(x, 0)", "result-thrown-away"),
@@ -196,8 +216,27 @@ def test_a_result_of_the_wrong_type_is_named():
     assert slip([1, 2]).name == "list-for-array"
     assert slip(in_function).name == "not-called"
     assert slip(torch.nn.ReLU()).name == "object-for-tensor"
+    assert slip((1,)).name == "trailing-comma"
+    assert slip(np.tanh).name == "not-called"
     assert slip(1.5).name == "number-for-array"
     assert slip("text") is None
+
+
+@pytest.mark.parametrize(
+    ("body", "unused"),
+    [
+        ("u = x**3\nreturn np.tanh(x)", "`u`"),
+        ("slopes = np.zeros(x.shape)\nslopes[x > 0] = 1\nreturn x", "`slopes`"),
+        ("return np.ones(3)", "`x`"),
+        ("count = x.shape[0]\nreturn x", None),
+        ("row = x[0]\nrow[0] = 1\nreturn x", None),
+    ],
+)
+def test_wrong_values_are_traced_to_what_is_never_used(body, unused):
+    message = "It should be 1, and you have 2.\nThe call: {}(float64 (3,))"
+    slip = slip_in_result(message.format("attempt"), in_function(body))
+    assert (slip and slip.advice.split()[-1].rstrip(".")) == unused
+    assert slip_in_result(message.format("another"), in_function(body)) is None
 
 
 def test_a_shape_error_shows_the_shapes_inside_containers():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from grader.diagnosis.slips import arrays, containers, in_result, in_source, names, values
 from grader.diagnosis.slips.failure import Failure
+from grader.diagnosis.slips.unused import unused_value
 from grader.protocol.messages import Raised
 
 # The first rule that gives advice decides.
@@ -30,11 +31,12 @@ def slip_in_error(raised: Raised | None) -> Slip | None:
     return None
 
 
-def slip_in_result(message: str) -> Slip | None:
+def slip_in_result(message: str, code: str = "") -> Slip | None:
     for name, (pattern, advice) in in_result.RULES.items():
         if re.search(pattern, message):
             return Slip(name, advice)
-    return None
+    unused = unused_value(code, message)
+    return Slip("never-used", unused) if unused else None
 
 
 def slip_in_source(code: str) -> Slip | None:

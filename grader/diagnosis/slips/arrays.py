@@ -93,7 +93,26 @@ def wrong_arguments(failure: Failure) -> str | None:
     return None
 
 
+def array_for_shape(failure: Failure) -> str | None:
+    match failure.node:
+        case ast.Call(
+            func=ast.Attribute(attr="zeros" | "ones" | "empty" as name), args=[first, *_]
+        ):
+            if failure.error == "TypeError" and failure.kind(first) in ("array", "tensor"):
+                return (
+                    f"Values where a shape is needed. {failure.what_is(first)}; `{name}` takes its "
+                    f"`.shape`, and `{name}_like` takes the thing itself."
+                )
+    return None
+
+
 RULES: dict[str, Rule] = {
+    "array-for-shape": array_for_shape,
+    "mask-on-one-side": on_words(
+        "boolean array indexing assignment",
+        "A mask that picks other places than there are values for. It picks some entries on the "
+        "left of `=`, so the right needs one number, or just as many values.",
+    ),
     "star-for-at": star_for_at,
     "at-for-star": at_for_star,
     "product-sizes": product_sizes,

@@ -2,7 +2,7 @@
 
 import ast
 
-from grader.diagnosis.slips.failure import Failure, Rule, parsed, quoted
+from grader.diagnosis.slips.failure import Failure, Rule, on_words, parsed, quoted
 
 MAX_KEYS = 8
 
@@ -126,4 +126,10 @@ RULES: dict[str, Rule] = {
     "index-past-the-end": index_past_the_end,
     "wrong-key": wrong_key,
     "key-into-list": key_into_list,
+    "used-as-list": on_words(
+        r"'(enumerate|zip|map|generator|\w*iterator|dict_\w+)' object is not (?:subscr|reversible)"
+        r"|object of type '(?:enumerate|zip|map|generator|\w*iterator)' has no len",
+        "Something that only gives its entries one by one, used as a list. To index it, reverse "
+        "it or take its length, first put `list(...)` around it.",
+    ),
 }

@@ -1,7 +1,9 @@
 """Slips that show in a result, by the words in which the comparisons describe it."""
 
 _ARRAY = "; it should be (a torch tensor|a NumPy array)"
-_FUNCTION = r"(a function|an object of type \w+\.\w+)"  # a method is named as `Tensor.clone`
+_FUNCTION = (
+    r"(a function|an object of type (\w+\.\w+|ufunc))"  # a method is named as `Tensor.clone`
+)
 
 # By name: a pattern for the failure's message, and the advice.
 RULES = {
@@ -19,6 +21,10 @@ RULES = {
         rf" is a list of \d+{_ARRAY}",
         "A Python list where one array or tensor is wanted. A list comprehension gives a list; "
         "join its pieces, or better, work on the whole input at once.",
+    ),
+    "trailing-comma": (
+        f" is a tuple of 1{_ARRAY}",
+        "A tuple that holds one thing. A comma at the end of a line makes such a tuple.",
     ),
     "other-library": (
         f" is (a torch tensor|a NumPy array){_ARRAY}",

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 
@@ -148,6 +149,74 @@ def emptied_in_loop(node: ast.AST) -> str | None:
     return None
 
 
+def half_without_brackets(node: ast.AST) -> str | None:
+    match node:
+        case ast.BinOp(left=ast.BinOp(op=ast.Pow(), right=ast.Constant(value=1)), op=ast.Div()):
+            return (
+                f"An exponent without its brackets. In {quoted(node)}, Python raises to the power "
+                "1 and then divides."
+            )
+    return None
+
+
+def limits_swapped(node: ast.AST) -> str | None:
+    match node:
+        case ast.Call(func=ast.Attribute(attr="clip" | "clamp"), args=[*_, low, high]):
+            with suppress(ValueError, TypeError):  # a limit is not a plain number
+                if ast.literal_eval(low) > ast.literal_eval(high):
+                    return (
+                        f"A pair of limits in the wrong order. In {quoted(node)}, the lower one "
+                        "must come first, or every value ends up the same."
+                    )
+    return None
+
+
+def dict_added_to_list(node: ast.AST) -> str | None:
+    match node:
+        case ast.AugAssign(op=ast.Add(), value=ast.Dict()):
+            return (
+                f"A dict added with `+=`, which gives {quoted(node.target)} only its keys. To add "
+                "the dict as one entry, use `append`."
+            )
+    return None
+
+
+def loop_keeps_nothing(node: ast.AST) -> str | None:
+    """A loop that only assigns to one name, which the next turn then replaces."""
+    match node:
+        case ast.For(body=[ast.Assign(targets=[ast.Name(id=name)]) as only]):
+            if name in names_in(node.target):
+                return (
+                    f"A new value for the loop's variable alone. {quoted(only)} leaves the list or "
+                    "dict as it was; store the value under its index or key."
+                )
+            if name not in names_in(only.value) and names_in(node.target) & names_in(only.value):
+                return (
+                    f"A value that every turn replaces. After {quoted(only)}, only the last "
+                    "turn's is left; to add them up, use `+=`."
+                )
+    return None
+
+
+def same_key_every_turn(node: ast.AST) -> str | None:
+    if not isinstance(node, ast.For):
+        return None
+    changing = names_in(node, ast.Store)
+    for statement in node.body:
+        match statement:
+            case ast.Assign(targets=[ast.Subscript(slice=ast.JoinedStr() as key) as entry]):
+                is_plain = not any(
+                    isinstance(part, ast.Call | ast.Attribute) for part in ast.walk(key)
+                )
+                is_updated = names_in(entry.value) & names_in(statement.value)
+                if is_plain and not is_updated and changing.isdisjoint(names_in(entry)):
+                    return (
+                        f"A key that is the same in every turn. Nothing in the loop changes "
+                        f"{quoted(key)}, so each turn overwrites the one before."
+                    )
+    return None
+
+
 def endless_while(node: ast.AST) -> str | None:
     """Only for `True` or a plain comparison, whose names the loop cannot change."""
     if not isinstance(node, ast.While) or isinstance(node.test, ast.Name):  # it may be a list
@@ -178,4 +247,9 @@ RULES: dict[str, SourceRule] = {
     "emptied-in-loop": emptied_in_loop,
     "missing-f-prefix": missing_f_prefix,
     "empty-range": empty_range,
+    "half-without-brackets": half_without_brackets,
+    "limits-swapped": limits_swapped,
+    "dict-added-to-list": dict_added_to_list,
+    "loop-keeps-nothing": loop_keeps_nothing,
+    "same-key-every-turn": same_key_every_turn,
 }

@@ -155,6 +155,16 @@ RULES: dict[str, Rule] = {
     "caret-for-power": caret_for_power,
     "text-plus-number": text_plus_number,
     "arithmetic-on-container": arithmetic_on_container,
+    "loop-over-none": on_words(
+        "'NoneType' object is not iterable",
+        "None where a list is needed. A function without `return` gives None, and so do methods "
+        "that change a list in place, such as `reverse` and `sort`.",
+    ),
+    "wrong-operands": on_words(
+        r"unsupported operand type\(s\) for (.+): '([\w.]+)' and '([\w.]+)'",
+        "A `{0}` between values that it cannot combine: the left is of type {1}, and the right of "
+        "type {2}. Look at where each of them is set.",
+    ),
     "float-for-integer": on_words(
         r"'float' object cannot be interpreted as an int|indices must be integers.*not float"
         r"|tuple of ints.*float",
