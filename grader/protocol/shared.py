@@ -225,7 +225,9 @@ class SharedValues:
     def _join(self, link: Link, updated: dict[int, Node]) -> None:
         """Give the tensors that the other side computed their place in this side's graph."""
         leaves = [self.entries[number].value for number in link.leaves]
-        for leaf in leaves:
+        for number, leaf in zip(link.leaves, leaves, strict=True):
+            if number in updated and number not in link.outputs:  # it may have a new shape
+                TENSORS.update(leaf, updated[number], self)
             if leaf.is_leaf:
                 leaf.requires_grad = True  # a new one is not filled in yet
         plain = [

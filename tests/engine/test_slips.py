@@ -17,6 +17,7 @@ from grader.diagnosis.slips import (
     slip_in_source,
 )
 from grader.protocol import messages
+from grader.protocol.objects import Mirror
 from grader.worker.error_report import describe
 
 SET_UP = """
@@ -217,7 +218,7 @@ def test_a_result_of_the_wrong_type_is_named():
     assert slip(in_function).name == "not-called"
     assert slip(torch.nn.ReLU()).name == "object-for-tensor"
     assert slip((1,)).name == "trailing-comma"
-    assert slip(np.tanh).name == "not-called"
+    assert slip(type("ufunc", (Mirror,), {})()).name == "not-called"  # as `np.tanh` arrives
     assert slip(1.5).name == "number-for-array"
     assert slip("text") is None
 
