@@ -38,6 +38,8 @@ class Arrays(Kind):
         return isinstance(value, np.ndarray) and value.dtype in _NUMPY_NAMES
 
     def describe(self, value: Any, shared: "SharedValues") -> Node:
+        if shared.is_judge and hasattr(value, "mask"):
+            raise wire.CannotCross("a masked array would lose its mask")
         if value.base is not None:
             for number, base in shared.agreed_values(self):
                 if base.dtype == value.dtype and np.may_share_memory(base, value):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, cast
 
+import numpy as np
 import torch
 
 from grader.protocol import messages, values
@@ -17,6 +18,7 @@ from grader.protocol.wire import Node, WireError
 
 # Sends a message, and gives the next one that comes back.
 Exchange = Callable[[bytes], bytes]
+DEFAULT_NUMPY_ERRORS: Any = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
 
 
 class Endpoint:
@@ -65,6 +67,7 @@ class Endpoint:
             grad_enabled=grad_enabled,
             default_dtype=_float_name(torch.get_default_dtype()),
             autocast_dtype=_autocast_dtype(),
+            numpy_errors=_changed_numpy_errors(),
         )
 
     def wait_for_reply(self, request: Request) -> Reply:
@@ -120,14 +123,19 @@ class Endpoint:
 
 @contextmanager
 def callers_settings(request: Request) -> Iterator[None]:
-    """Torch's settings as they are where the request was made, and as before afterwards."""
+    """The libraries' settings as they are where the request was made, and as before afterwards."""
     dtype = torch.get_default_dtype()
     _set_default_dtype(values.TORCH_DTYPES[request.default_dtype])
     autocast: AbstractContextManager[Any] = nullcontext()
     if request.autocast_dtype:
         autocast = torch.autocast("cpu", values.TORCH_DTYPES[request.autocast_dtype])
     try:
-        with torch.inference_mode(False), torch.set_grad_enabled(request.grad_enabled), autocast:
+        with (
+            torch.inference_mode(False),
+            torch.set_grad_enabled(request.grad_enabled),
+            autocast,
+            np.errstate(**DEFAULT_NUMPY_ERRORS | request.numpy_errors),
+        ):
             yield
     finally:
         _set_default_dtype(dtype)
@@ -142,6 +150,14 @@ def _autocast_dtype() -> FloatDtype | None:
     if not torch.is_autocast_enabled("cpu"):
         return None
     return _float_name(torch.get_autocast_dtype("cpu"))
+
+
+def _changed_numpy_errors() -> Any:
+    return {
+        error: mode
+        for error, mode in np.geterr().items()
+        if mode != DEFAULT_NUMPY_ERRORS[error] and mode in ("ignore", "warn", "raise")
+    }
 
 
 def _float_name(dtype: torch.dtype) -> FloatDtype:

@@ -90,12 +90,15 @@ class Location(Record):
 Action = Literal["call", "trace", "method", "get", "set", "is_instance", "copy", "backward"]
 
 FloatDtype = Literal["float16", "bfloat16", "float32", "float64"]
+FloatError = Literal["divide", "over", "under", "invalid"]
+ClassNames = Annotated[Texts, Field(min_length=1, max_length=20)]  # a class, then its bases
 
 
 class Link(Record):
     """How the computed tensors of a message depend on tensors that the receiver has."""
 
     number: int
+    operation: Text  # the name of the first output's `grad_fn`
     outputs: tuple[int, ...]  # by their numbers as shared values
     leaves: tuple[int, ...]
     earlier: tuple[tuple[int, int], ...]  # a link of the receiver's, and which of its outputs
@@ -128,12 +131,13 @@ class Request(Record):
     grad_enabled: bool
     default_dtype: FloatDtype
     autocast_dtype: FloatDtype | None
+    numpy_errors: dict[FloatError, Literal["ignore", "warn", "raise"]]  # where not the default
 
 
 class Raised(Record):
     """An exception, and the deepest line of the student's own that it came through."""
 
-    classes: Annotated[Texts, Field(min_length=1, max_length=20)]  # its class, then the bases
+    classes: ClassNames
     text: Text
     place: Text = ""
     function: Text = ""
@@ -151,8 +155,7 @@ class Effects(Record):
     """What a call did besides giving a result. This is the student's word, and can be faked."""
 
     printed: Text = ""
-    # Each is a class's name and a text.
-    warnings: Annotated[tuple[tuple[Text, Text], ...], Field(max_length=MAX_WARNINGS)] = ()
+    warnings: Annotated[tuple[tuple[ClassNames, Text], ...], Field(max_length=MAX_WARNINGS)] = ()
     calls: Texts = ()
     parameter_names: Texts = ()  # only where the call may have changed an argument
 
@@ -160,7 +163,7 @@ class Effects(Record):
 class Reply(Record):
     kind: Literal["reply"] = "reply"
     number: int  # the request's
-    value: Any = None  # a node
+    value: Any = None  # a node: the result, or the attributes of what was raised
     raised: Raised | None = None
     changes: Changes
     effects: Effects | None = None

@@ -7,15 +7,17 @@ has its attributes copied, so that its mirror is, say, a real `nn.Module` with r
 import dataclasses
 import inspect
 import io
+import re
 from collections.abc import Callable, Iterable
 from functools import cache
-from types import SimpleNamespace
+from types import GeneratorType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch import nn
 from torch.distributions import Distribution
+from torch.nn.utils import parametrize
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 from torch.utils.data import DataLoader, Dataset, IterableDataset, Sampler
@@ -34,16 +36,18 @@ COMPARISONS = {"__eq__", "__lt__", "__le__", "__gt__", "__ge__"}
 PROTOCOLS = {
     "__call__", "__iter__", "__next__", "__len__", "__getitem__", "__setitem__", "__delitem__",
     "__contains__", "__bool__", "__float__", "__int__", "__repr__", "__str__", "__enter__",
-    "__exit__",
+    "__exit__", "__format__",
 }  # fmt: skip
 SPECIAL_METHODS = OPERATORS | COMPARISONS | PROTOCOLS
 # An object that posed as a tensor could use these to judge its own values.
 TENSOR_COMPARISONS = {"allclose", "isclose", "equal", "eq", "ne", "sub", "subtract", "dist"}
 # Torch's base classes whose objects are copied, with the method that is always the real object's.
 MAIN_METHODS: dict[type, str | None] = {nn.Module: "forward", Optimizer: "step", Distribution: None}
-# Torch's base classes whose objects are handles, the narrower ones first.
+# The classes that `isinstance` finds in a handle's mirror, the narrower ones first.
+_FINAL_CLASSES = GeneratorType, re.Match, re.Pattern
 FAMILIES: dict[str, type] = {
-    base.__name__: base for base in (IterableDataset, Dataset, DataLoader, Sampler, LRScheduler)
+    base.__name__: base
+    for base in (IterableDataset, Dataset, DataLoader, Sampler, LRScheduler, *_FINAL_CLASSES)
 }
 
 
@@ -64,11 +68,10 @@ class Handles(Kind):
             raise CannotCross(f"an object of type {type(value).__name__} cannot be passed")
         cls = type(value)
         methods = [name for name in SPECIAL_METHODS if _defines(cls, name)]
-        name = value.__qualname__ if inspect.isroutine(value) else cls.__name__
-        family = next(
-            (base.__name__ for base in FAMILIES.values() if isinstance(value, base)), None
-        )
-        return [name, sorted(methods), family]
+        family = next((name for name, base in FAMILIES.items() if isinstance(value, base)), None)
+        if not inspect.isroutine(value):
+            return [cls.__name__, sorted(methods), family, None]
+        return [value.__qualname__, sorted(methods), family, [value.__name__, value.__doc__]]
 
     def create(self, description: Node, state: Node, shared: "SharedValues") -> Any:
         return object.__new__(shared.mirror_class(description, _class_of_handle))
@@ -92,10 +95,12 @@ class CopiedObjects(Kind):
         members = [(name, member) for cls in own for name, member in vars(cls).items()]
         methods = {name for name, member in members if inspect.isroutine(member)}
         name = type(value).__name__ if own else None
+        properties = {name for name, member in members if isinstance(member, property)}
         fields = None
         if dataclasses.is_dataclass(value):
             fields = [field.name for field in dataclasses.fields(value)]
-        return [name, values.class_name(base), sorted(filter(_is_forwarded, methods)), fields]
+        forwarded = [sorted(filter(_is_forwarded, names)) for names in (methods, properties)]
+        return [name, values.class_name(base), *forwarded, fields]
 
     def state(self, value: Any, shared: "SharedValues") -> Node:
         attributes, tables = [], []
@@ -134,8 +139,17 @@ class CopiedObjects(Kind):
                 own[name] = values.read(node, shared)
 
 
+def follow_parametrizations(module: nn.Module) -> None:
+    """`weight_norm` and the like turn a weight into a property, of a class made for one module."""
+    for name in vars(module)["_modules"].get("parametrizations") or ():
+        if not hasattr(type(module), name):
+            if not type(module).__name__.startswith("Parametrized"):
+                parametrize._inject_new_class(module)
+            parametrize._inject_property(module, name)
+
+
 def _class_of_handle(description: Node, shared: "SharedValues") -> type:
-    name, methods, family = description
+    name, methods, family, name_and_docstring = description
     members = _forwarding(SPECIAL_METHODS.intersection(methods), shared)
 
     def set_attribute(mirror: Any, attribute: str, value: Any) -> None:
@@ -146,12 +160,15 @@ def _class_of_handle(description: Node, shared: "SharedValues") -> type:
 
     members |= {"__setattr__": set_attribute, "__instancecheck__": is_instance}
     if family:  # `isinstance` believes this, and no method is inherited from it
-        members["__class__"] = type(name, (FAMILIES[family],), {})
+        base = FAMILIES[family]
+        members["__class__"] = base if base in _FINAL_CLASSES else type(name, (base,), {})
+    if name_and_docstring:
+        members["__name__"], members["__doc__"] = name_and_docstring
     return type(name, (Mirror,), members)
 
 
 def _class_of_copy(description: Node, shared: "SharedValues") -> type:
-    name, base_name, methods, fields = description
+    name, base_name, methods, properties, fields = description
     base = values.library_classes()[base_name]
     if not _is_copied(base):
         raise WireError("an object of no known kind")
@@ -161,6 +178,7 @@ def _class_of_copy(description: Node, shared: "SharedValues") -> type:
     if method := _main_method(base):
         forwarded.add(method)
     members = _forwarding(forwarded, shared)
+    members |= {name: _forward_property(name, shared) for name in filter(_is_forwarded, properties)}
     if fields is not None:  # for `dataclasses.fields` and `asdict`
         names = map(str, fields)
         record = dataclasses.make_dataclass(name, names, init=False, repr=False, eq=False)
@@ -265,13 +283,20 @@ def _forward(name: str, shared: "SharedValues") -> Callable[..., Any]:
         if name in ("__repr__", "__str__") and not shared.is_open:
             return f"<{type(mirror).__name__}>"
         if name == "__exit__":
-            args = (args[0], None, None)  # an exception and its traceback cannot cross
+            args = (*args[:2], None)  # a traceback cannot cross
         if shared.is_judge and name in OPERATORS | COMPARISONS:
             return _operate(name, mirror, args, shared)
         return shared.call("method", mirror, (name, *args), kwargs)
 
     method.__name__ = name
     return method
+
+
+def _forward_property(name: str, shared: "SharedValues") -> property:
+    return property(
+        lambda mirror: shared.call("get", mirror, (name,), {}),
+        lambda mirror, value: shared.call("set", mirror, (name, value), {}),
+    )
 
 
 def _operate(name: str, mirror: Any, operands: tuple[Any, ...], shared: "SharedValues") -> Any:

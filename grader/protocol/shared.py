@@ -16,7 +16,7 @@ import torch
 from grader.protocol import arrays, containers, generators, objects, wire
 from grader.protocol.gradients import Gradients
 from grader.protocol.kind import Kind
-from grader.protocol.messages import Action, Changes, Link
+from grader.protocol.messages import Action, Changes, Link, short_text
 from grader.protocol.wire import Node, TooLarge, WireError
 
 TENSORS = arrays.Tensors()
@@ -189,6 +189,9 @@ class SharedValues:
         for entry in new:
             entry.kind.fill(entry.value, entry.state, self)
             entry.is_agreed = True
+        for entry, _ in updated:
+            if isinstance(entry.value, torch.nn.Module):
+                objects.follow_parametrizations(entry.value)
 
     def forget(self, changes: Changes) -> None:
         for number in changes.forgotten:
@@ -217,6 +220,7 @@ class SharedValues:
         number = len(self.gradients.sent) - 1
         return Link(
             number=number,
+            operation=short_text(outputs[0].grad_fn.name(), 100),
             outputs=tuple(computed),
             leaves=tuple(leaves),
             earlier=tuple(graph.earlier),
@@ -234,7 +238,7 @@ class SharedValues:
             arrays.read_tensor(updated[number]) if number in updated else self.get(number)
             for number in link.outputs
         ]
-        joined = self.gradients.receive(link.number, plain, leaves, link.earlier)
+        joined = self.gradients.receive(link, plain, leaves)
         for number, tensor in zip(link.outputs, joined, strict=True):
             if number in updated:  # it was changed in place, by an operation with a gradient
                 tensor = self.get(number).copy_(tensor)

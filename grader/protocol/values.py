@@ -9,9 +9,11 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
+from torch.nn.utils.rnn import PackedSequence
 from torch.utils.data import Dataset, IterableDataset, Sampler
 
 from grader.protocol import exceptions, wire
+from grader.protocol.messages import Raised, short_text
 from grader.protocol.wire import Node, TooLarge, WireError
 
 MAX_INTEGER_BITS = 2**16
@@ -80,6 +82,14 @@ NUMPY_DTYPES = {
     for kind in np.sctypeDict.values()
     if np.dtype(kind).kind in NUMBER_KINDS
 }
+# These only compute, so either side can run its own: also under `vmap`, where no tensor can cross.
+_FUNCTIONALS = {
+    name: function
+    for name, function in vars(torch.nn.functional).items()
+    if name[0] != "_"
+    and getattr(function, "__module__", "") in ("torch.nn.functional", "torch._C._nn")
+}
+_FUNCTIONAL_NAMES = {id(function): name for name, function in _FUNCTIONALS.items()}
 _GROUPS: dict[str, Any] = {
     "tuple": tuple,
     "size": torch.Size,
@@ -151,6 +161,10 @@ def _write_rare(value: Any, table: Table) -> Node:
             return ["numpy dtype", value.name]
         case type() if issubclass(value, Exception):
             return ["exception", list(exceptions.class_names(value))]
+        case Exception():
+            return ["error", list(exceptions.class_names(type(value))), short_text(value)]
+        case _ if id(value) in _FUNCTIONAL_NAMES:
+            return ["functional", _FUNCTIONAL_NAMES[id(value)]]
         case type() if is_library_class(value):
             return ["class", class_name(value)]
         case _ if value is Ellipsis:
@@ -184,6 +198,10 @@ def _read_rare(node: Node, table: Table) -> Any:
             return NUMPY_DTYPES[name]
         case ["exception", list(names)]:
             return exceptions.class_of(tuple(names))
+        case ["error", list(names), str(text)]:
+            return exceptions.rebuild(Raised(classes=tuple(names), text=text))
+        case ["functional", str(name)]:
+            return _FUNCTIONALS[name]
         case ["class", str(name)]:
             return library_classes()[name]
         case ["ellipsis"]:
@@ -195,6 +213,8 @@ def _read_rare(node: Node, table: Table) -> Any:
 
 @lru_cache(maxsize=64)
 def _record_class(name: str, fields: tuple[str, ...]) -> Any:
+    if (name, fields) == (PackedSequence.__name__, PackedSequence._fields):
+        return PackedSequence
     if len(fields) > 100:
         raise TooLarge
     return namedtuple(name, fields)  # which refuses any name that is not an identifier

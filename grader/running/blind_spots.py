@@ -17,7 +17,7 @@ from grader.files import read_text
 
 WATCHERS = {
     "FlopCounterMode", "TorchDispatchMode", "TorchFunctionMode", "forward_ad", "jvp", "profiler",
-    "saved_tensors_hooks", "setprofile", "settrace", "tracemalloc",
+    "saved_tensors_hooks", "setprofile", "settrace", "tracemalloc", "_version", "is_inference",
 }  # fmt: skip
 LIBRARIES = (
     torch,

@@ -197,8 +197,8 @@ class CheckRun(Endpoint):
         """Print and warn here as the call did there, for `redirect_stdout` and `pytest.warns`."""
         self.first_printed = self.first_printed or effects.printed
         sys.stdout.write(effects.printed)
-        for class_name, text in effects.warnings:
-            category = exceptions.class_of((class_name, "builtins.UserWarning"))
+        for classes, text in effects.warnings:
+            category = exceptions.class_of(classes)
             warnings.warn(text, category if issubclass(category, Warning) else None, stacklevel=1)
 
     def _raise_what_went_wrong(self, call: Call, reply: Reply) -> None:
@@ -214,12 +214,23 @@ class CheckRun(Endpoint):
                 raise error
             # A check may catch it by its own class, or as a Mismatch.
             rebuilt: Any = exceptions.rebuild(reply.raised, also=Mismatch)
+            _give_attributes(rebuilt, call.result)
             vars(rebuilt).update(vars(Mismatch(reply.raised.text, place=reply.raised.place)))
             rebuilt.raised = reply.raised
             raise rebuilt
         if changed and not self.check.basic:
             text = f"The call changed its argument `{_parameter_name(call, changed[0])}`."
             raise Mismatch(text, Clue("changed an argument"), "changed-argument")
+
+
+def _give_attributes(error: Exception, attributes: Any) -> None:
+    """They are the student's word, so none may take the place of one of the exception's own."""
+    if isinstance(error, StopIteration) and isinstance(attributes, dict):
+        error.value = attributes.get("value")
+    elif isinstance(attributes, dict):
+        for name, value in attributes.items():
+            if isinstance(name, str) and not name.startswith("_") and not hasattr(error, name):
+                setattr(error, name, value)
 
 
 def _parameter_name(call: Call, key: ArgumentKey) -> str:

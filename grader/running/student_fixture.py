@@ -69,7 +69,9 @@ class Student:
             )
         value = self._run.call("trace", function, args, kwargs)
         effects = self._run.calls[-1].effects
-        warnings = [f"{cls.rpartition('.')[2]}: {text}" for cls, text in effects.warnings]
+        warnings = [
+            f"{classes[0].rpartition('.')[2]}: {text}" for classes, text in effects.warnings
+        ]
         return Observation(value, effects.printed, warnings, list(effects.calls))
 
     def _is_students(self, value: Any) -> bool:
@@ -88,8 +90,13 @@ class Student:
 class StudentsAnswer(NamesAnAnswer):
     """A function or a class that a TODO asks for. It is looked up only when it is used."""
 
+    _run: CheckRun
+
     def __init__(self, run: CheckRun, key: AnswerKey) -> None:
-        self._run, self._key = run, key
+        vars(self).update(_run=run, _key=key)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._run.refuse("a check cannot replace a name in the student's code")
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._run.call("call", self, args, kwargs)

@@ -16,7 +16,7 @@ from pytest_jsonreport.plugin import JSONReport
 from grader.course.config import Course
 from grader.course.part import HIDDEN_CHECKS, PUBLIC_CHECKS, TESTS
 from grader.errors import BadInput
-from grader.protocol.endpoint import Exchange
+from grader.protocol.endpoint import DEFAULT_NUMPY_ERRORS, Exchange
 from grader.running import plugin
 from grader.running.check import Check, Outcome
 from grader.running.check_run import CheckRun
@@ -81,8 +81,11 @@ class Suite:
         self.recorder.outcomes.clear()
         self.recorder.error = None
         # Wrong answers are full of overflows, warnings and prints.
-        with np.errstate(all="ignore"), warnings.catch_warnings(), redirect_stdout(io.StringIO()):
-            warnings.simplefilter("ignore")
+        with (
+            np.errstate(**DEFAULT_NUMPY_ERRORS),
+            warnings.catch_warnings(action="ignore"),
+            redirect_stdout(io.StringIO()),
+        ):
             self.config.hook.pytest_runtest_protocol(item=self.items[run.check], nextitem=None)
         run.shared.close()
         # Points need a recorded pass: a check that was skipped, or never called, has none.

@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 import numpy as np
 import torch
 
+from grader.protocol.endpoint import DEFAULT_NUMPY_ERRORS
 from grader.protocol.generators import seed_globally
 
 KEPT_BYTES = 2000
@@ -67,10 +68,7 @@ def captured_output() -> Iterator[Output]:
 @contextmanager
 def default_warnings() -> Iterator[list[warnings.WarningMessage]]:
     """Record warnings under the default filters, whatever an earlier answer has switched."""
-    with (
-        np.errstate(divide="warn", over="warn", under="ignore", invalid="warn"),
-        warnings.catch_warnings(record=True) as caught,
-    ):
+    with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
         yield caught
 
@@ -85,6 +83,7 @@ def default_settings(seed: int) -> Iterator[None]:
         restore.callback(torch.set_default_dtype, torch.get_default_dtype())
         seed_globally(seed)
         torch.set_default_dtype(torch.float32)
+        restore.enter_context(np.errstate(**DEFAULT_NUMPY_ERRORS))
         with torch.inference_mode(False), default_warnings():  # which switches gradients on
             yield
 

@@ -20,7 +20,6 @@ from grader.protocol.messages import (
     Request,
     short_text,
 )
-from grader.protocol.values import class_name
 from grader.worker.call_guards import captured_output, cpu_limit, default_warnings, traced_calls
 from grader.worker.error_report import describe, fault_of
 from grader.worker.remote_names import RemoteNames, StudentCode
@@ -54,7 +53,7 @@ class WorkerEndpoint(Endpoint):
             except KeyboardInterrupt:
                 raise
             except BaseException as error:
-                raised = describe(error)
+                raised, value = describe(error), exceptions.attributes_of(error)
                 if fault := fault_of(error):
                     broken = LimitBroken(fault=fault, place=raised.place, printed=output.text)
                     return messages.write(broken)
@@ -108,8 +107,8 @@ def _call_and_trace(
     return value, calls
 
 
-def _warning_as_text(warning: WarningMessage) -> tuple[str, str]:
-    return short_text(class_name(warning.category)), short_text(warning.message, 200)
+def _warning_as_text(warning: WarningMessage) -> tuple[tuple[str, ...], str]:
+    return exceptions.class_names(warning.category), short_text(warning.message, 200)
 
 
 def _parameter_names(function: Any) -> tuple[str, ...]:
