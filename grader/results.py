@@ -134,6 +134,8 @@ class Submission(Record):
     """Days of lateness counted. A day that has begun counts in full."""
     entries: list[str] = []
     """The entries of the download that make up the graded attempt."""
+    sent_later: str = ""
+    """The copy of the work that --student put in their place, relative to scores.json."""
     digest: str = ""
     """A hash of the work, by which a regrade tells new work from new checks."""
     feedback: str = ""
@@ -178,6 +180,8 @@ class Scores(Record):
     """Null when several assignments were graded together."""
     assignments: list[str] = []
     """Every assignment that was graded."""
+    checks_digest: str = ""
+    """A hash of the course and the grader that the class was graded with."""
     isolation: Isolation
     """The weakest confinement that any of these submissions ran under."""
     layout: str = "single"

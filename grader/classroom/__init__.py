@@ -6,6 +6,7 @@ The people:  `roster` joins a list of students to the download; `tables` reads a
 The score:   `run_checks` gets it from the engine, and `policy` settles it, with `adjustments` for
              the class and `marks` given by hand.
 The results: `outputs` makes the files, `results_folder` puts them in place, `regrade` compares
-             them with the last run's, and `totals` joins several assignments.
+             them with the last run's, `sent_later` keeps a regrade's file, and `totals` joins
+             several assignments.
 `gradescope` stands apart: it grades one submission inside Gradescope's container.
 """

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from grader.protocol.program import AnswerKey
-from grader.results import Skip
+from grader.results import Skip, Submission
 
 CODE = (".py", ".ipynb")
 ARCHIVES = (".zip", ".tar.gz", ".tgz", ".tar")
@@ -39,6 +39,8 @@ class Label:
     """Text that was typed into the site or written by it, not an upload."""
     reply: str = ""
     """The file name under which the site takes feedback on this entry."""
+    is_plain: bool = False
+    """No site gave it its name. In a site's download, staff have added it."""
 
 
 Labels = dict[Path, Label]
@@ -57,10 +59,23 @@ class Work:
     """Why there are no sources."""
     is_absent: bool = False
     entries: list[str] = field(default_factory=list)
+    sent_later: str = ""
     late: bool = False
     submitted_at: datetime | None = None
     reply: str = ""
     flags: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, result: Submission) -> "Work":
+        """What an earlier run's result says about the work, without its files."""
+        return cls(
+            result.student,
+            result.name,
+            entries=result.entries,
+            late=result.late,
+            submitted_at=result.submitted_at,
+            reply=result.reply,
+        )
 
 
 @dataclass
@@ -75,12 +90,12 @@ class Download:
 def plain_label(entry: Path, known_ids: set[str]) -> Label | None:
     """An entry that is simply named after its student: ada/, ada.py, ada.zip."""
     if entry.is_dir():
-        return Label(entry.name)
+        return Label(entry.name, is_plain=True)
     if entry.stem in known_ids:
-        return Label(entry.stem, original=entry.name)
+        return Label(entry.stem, original=entry.name, is_plain=True)
     for suffix in _HANDED_IN:
         if entry.name.lower().endswith(suffix):
-            return Label(entry.name[: -len(suffix)], original=entry.name)
+            return Label(entry.name[: -len(suffix)], original=entry.name, is_plain=True)
     return None
 
 

@@ -1,13 +1,13 @@
 """`grader grade` in steps: read the download, grade it, apply the policy, write the results."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader.classroom import outputs, regrade, results_folder
-from grader.classroom.detect_layout import DownloadReader
+from grader.classroom import outputs, regrade, results_folder, sent_later
+from grader.classroom.detect_layout import SINGLE, DownloadReader
 from grader.classroom.download import Download
 from grader.classroom.gradebook import Gradebook
 from grader.classroom.marks import Mark, read_marks
@@ -73,6 +73,7 @@ class Inputs:
     """The last run's results, if there are any that can be read."""
     one_student: regrade.OneStudent | None = None
     nbgrader: "NbgraderCourse | None" = None
+    other_ids: dict[str, str] = field(default_factory=dict)
 
     @property
     def would_lose_results(self) -> bool:
@@ -92,7 +93,7 @@ def grade_class(course: Course, request: Request, on_progress: Progress) -> Outc
     results_folder.check_folder(out, request.source, request.inputs)
     with results_folder.occupy(out) as scratch:
         inputs = _read_inputs(course.select(None), request, scratch)
-        identify_students(inputs.download, inputs.roster, inputs.sheet)
+        inputs.other_ids = identify_students(inputs.download, inputs.roster, inputs.sheet)
         scores, reused = run_checks(
             inputs.course,
             inputs.download,
@@ -128,11 +129,15 @@ def _read_inputs(course: Course, request: Request, scratch: Path) -> Inputs:
     policy.check_points(course, marks)
     previous = regrade.read_previous(out / results_folder.SCORES, with_checks=bool(request.student))
     inputs = Inputs(course, download, roster, policy, sheet, marks, previous)
+    if previous and regrade.is_same_assignment(previous, course) and download.layout != SINGLE:
+        sent_later.use_copies(download, previous, out)
     to_grade = download.works
     if request.student:
         inputs.one_student = regrade.OneStudent(request.student, download, previous, course)
         inputs.download = inputs.one_student.whole_class(download)
         to_grade = [inputs.one_student.work]
+        if download.layout == SINGLE and inputs.download.layout != SINGLE:
+            sent_later.keep_copy(inputs.one_student.work, out)
     if request.to_nbgrader:
         from grader.classroom.sites.nbgrader.course_folder import NbgraderCourse  # slow to import
 
@@ -141,8 +146,13 @@ def _read_inputs(course: Course, request: Request, scratch: Path) -> Inputs:
     return inputs
 
 
-def identify_students(download: Download, roster: Roster | None, sheet: Gradebook | None) -> None:
-    """Join the work to the roster and the sheet, give it their names, and add who is absent."""
+def identify_students(
+    download: Download, roster: Roster | None, sheet: Gradebook | None
+) -> dict[str, str]:
+    """Join the work to the roster and the sheet, give it their names, and add who is absent.
+
+    Returns the student whom each id in those lists stands for.
+    """
     match, works = site_named(download.layout).match, download.works
     # Both joins come first, since they go by the names in the download.
     members = match(roster, works) if roster else []
@@ -153,14 +163,18 @@ def identify_students(download: Download, roster: Roster | None, sheet: Gradeboo
         take_names(sheet.members, works)
     take_names(members, works)
     download.works = sorted(works + absent, key=lambda work: work.student)
+    from_sheet = sheet.roster.students_by_id(sheet.members) if sheet else {}
+    return from_sheet | (roster.students_by_id(members) if roster else {})
 
 
 def _settle_scores(scores: Scores, inputs: Inputs) -> None:
     """From what the checks gave to the final scores, which then go into the sheet."""
     penalties = inputs.nbgrader.penalties if inputs.nbgrader else {}
-    inputs.policy.apply(scores, inputs.course, inputs.marks, penalties)
+    inputs.policy.apply(scores, inputs.course, inputs.marks, penalties, inputs.other_ids)
     if inputs.one_student:
-        inputs.one_student.restore_others(scores, has_roster=inputs.roster is not None)
+        inputs.one_student.restore_others(
+            scores, inputs.policy, has_roster=inputs.roster is not None
+        )
     flag_untouched_assignments(scores, inputs.course)
     if inputs.roster:
         scores.flags += inputs.roster.table.flags

@@ -1,6 +1,7 @@
 """Scores and comments that staff give by hand: in the policy, a sheet of marks, or formgrader."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from grader.classroom.tables import (
     as_text,
     read_number,
     read_table,
+    simplified,
     write_number,
 )
 from grader.course.config import Course
@@ -31,6 +33,8 @@ class Mark:
     comment: str = ""
     extra: float = 0
     """Points on top of the score, or on top of what the checks gave."""
+    answer: str = ""
+    """The written answer that was marked, if the sheet has it."""
 
 
 def read_marks(path: Path, course: Course) -> list[Mark]:
@@ -50,7 +54,7 @@ def read_marks(path: Path, course: Course) -> list[Mark]:
             raise BadInput(f"{path}: the score of {student} for {todo}, {text}, is not a number")
         if not student:
             raise BadInput(f"{path}: a mark for {todo} has no student")
-        mark = Mark(student, todo, "marks", score, comment)
+        mark = Mark(student, todo, "marks", score, comment, answer=table.cell(row, "answer"))
         if marks.setdefault((student, todo), mark) != mark:
             raise BadInput(f"{path}: {student} has two marks for {todo}")
     return list(marks.values())
@@ -91,22 +95,29 @@ def marking_sheet(scores: Scores) -> str | None:
     return BYTE_ORDER_MARK + as_csv(rows)
 
 
-def assign_marks(marks: list[Mark], scores: Scores) -> dict[str, list[Mark]]:
+def assign_marks(
+    marks: list[Mark], scores: Scores, other_ids: Mapping[str, str]
+) -> dict[str, list[Mark]]:
     """Each student's marks, in the order given. Marks that are nobody's are flagged."""
-    students = [submission.student for submission in scores.submissions]
     assigned = defaultdict(list)
     for source, words in SOURCE_WORDS.items():
         own = [mark for mark in marks if mark.source == source]
-        owners = find_owners({mark.student for mark in own}, students, words, scores)
+        owners = find_owners({mark.student for mark in own}, words, scores, other_ids)
         for mark in own:
             if mark.student in owners:
                 assigned[owners[mark.student]].append(mark)
     return assigned
 
 
-def find_owners(ids: set[str], students: list[str], where: str, scores: Scores) -> dict[str, str]:
+def find_owners(
+    ids: set[str], where: str, scores: Scores, other_ids: Mapping[str, str]
+) -> dict[str, str]:
     """The student that each typed id stands for. An id that stands for nobody is flagged."""
+    students = {submission.student for submission in scores.submissions}
     owners = pair_ids(ids, students)
+    for typed, listed in pair_ids(ids - owners.keys(), other_ids).items():
+        if other_ids[listed] in students:
+            owners[typed] = other_ids[listed]
     for unknown in sorted(ids - owners.keys()):
         flag = (
             f"{where.capitalize()} names {unknown}, who is in neither the download nor the roster."
@@ -143,6 +154,8 @@ def apply_marks(submission: Submission, marks: list[Mark]) -> None:
             _set_override(submission, mark, round(score, 2))
         elif mark.todo and mark.comment:
             submission.comments.append(Comment(todo=mark.todo, text=mark.comment))
+        if item and mark.answer and simplified(mark.answer) != simplified(item.code):
+            submission.flags.append(f"The answer to {item.id} has changed since it was marked.")
         if item and mark.score is not None and mark.score > item.max_score:
             submission.flags.append(
                 f"The mark for {item.id} is above its {item.max_score:g} points."

@@ -103,9 +103,13 @@ class Policy(Settings):
     def check_assignment(self, course: Course) -> None:
         is_everything = course.assignments.keys() == course.whole.assignments.keys()
         means_everything = self.assignment == EVERYTHING and is_everything
+        if self.assignment is None and course.assignment:
+            raise BadInput(
+                f'the policy names no assignment; add assignment = "{course.assignment}"'
+            )
         if self.assignment != course.assignment and not means_everything:
             raise BadInput(
-                f"the policy is for {self.assignment or 'several assignments together'}, but this "
+                f"the policy is for {self.assignment}, but this "
                 f"run grades {', '.join(course.assignments)}; make its `assignment` line and "
                 "--assignment agree"
             )
@@ -132,14 +136,13 @@ class Policy(Settings):
         course: Course,
         other_marks: Sequence[Mark] = (),
         site_penalties: Mapping[str, float] = {},
+        other_ids: Mapping[str, str] = {},
     ) -> None:
         """In order: changes for the class, marks by hand, the late penalty, a final override."""
         adjustments.check_drops(self.drop, scores.submissions)
-        assigned = marks.assign_marks([*self.own_marks, *other_marks], scores)
-        students = [submission.student for submission in scores.submissions]
-        owners = marks.find_owners(
-            {*self.extensions, *self.submitted}, students, "the policy", scores
-        )
+        assigned = marks.assign_marks([*self.own_marks, *other_marks], scores, other_ids)
+        typed_ids = {*self.extensions, *self.submitted}
+        owners = marks.find_owners(typed_ids, "the policy", scores, other_ids)
         extensions = {owners.get(id_): until for id_, until in self.extensions.items()}
         times = {owners.get(id_): moment for id_, moment in self.submitted.items()}
         for submission in scores.submissions:

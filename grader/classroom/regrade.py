@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from grader.classroom.download import Download, Work
+from grader.classroom.policy import Policy
 from grader.classroom.roster import pair_ids
 from grader.course.config import Course
 from grader.errors import BadInput
@@ -118,7 +119,7 @@ class OneStudent:
         student = pair_ids([wanted], self.earlier if is_one_file else works).get(wanted)
         if student and is_one_file:
             # A file that came by mail takes the place, and the time, of what was handed in.
-            kept, new = _work_of(self.earlier[student]), download.works[0]
+            kept, new = Work.of(self.earlier[student]), download.works[0]
             return replace(kept, sources=new.sources, entries=new.entries, flags=new.flags)
         if student:
             return works[student]
@@ -129,13 +130,13 @@ class OneStudent:
         """The others are there, without their files, for the roster and the gradebook to find."""
         works = {work.student: work for work in download.works if download.layout != "single"}
         others = [
-            replace(works[student], sources={}) if student in works else _work_of(submission)
+            replace(works[student], sources={}) if student in works else Work.of(submission)
             for student, submission in self.earlier.items()
             if student != self.work.student and submission.status != "not_submitted"
         ]
         return Download(self.previous.layout, [self.work, *others], self.previous.skipped)
 
-    def restore_others(self, scores: Scores, has_roster: bool) -> None:
+    def restore_others(self, scores: Scores, policy: Policy, has_roster: bool) -> None:
         fresh = {submission.student: submission for submission in scores.submissions}
         regraded = fresh[self.work.student]
         # With a roster, the list of the absent is the new one: this student may have been on it.
@@ -143,18 +144,27 @@ class OneStudent:
         merged = fresh | kept | {regraded.student: regraded}
         scores.submissions = [merged[student] for student in sorted(merged)]
         scores.flags = self.previous.flags + scores.flags
-        if any(submission.max_score != regraded.max_score for submission in kept.values()):
-            scores.flags.append("The points have changed for one student only; grade the class.")
+        if what := self._what_has_changed(scores, policy, regraded):
+            scores.flags.append(f"{what} changed for one student only; grade the class.")
+        scores.checks_digest = self.previous.checks_digest
         isolations = scores.isolation, self.previous.isolation
         scores.isolation = max(isolations, key=get_args(Isolation).index)  # the weaker
 
-
-def _work_of(submission: Submission) -> Work:
-    return Work(
-        submission.student,
-        submission.name,
-        entries=submission.entries,
-        late=submission.late,
-        submitted_at=submission.submitted_at,
-        reply=submission.reply,
-    )
+    def _what_has_changed(self, scores: Scores, policy: Policy, regraded: Submission) -> str:
+        """Of all that the class shares, since the others were graded."""
+        others = [was for was in self.earlier.values() if was.student != regraded.student]
+        if not any(was.items for was in others):
+            return ""
+        if any(was.max_score != regraded.max_score for was in others):
+            return "The points have"
+        applied = {
+            (item.id, adjustment.reason)
+            for was in self.earlier.values()
+            for item in was.items
+            for adjustment in item.adjustments
+        }
+        if applied != {(change.todo, change.reason) for change in policy.changes}:
+            return "The policy has"
+        if self.previous.checks_digest not in ("", scores.checks_digest):
+            return "The course or the grader has"
+        return ""

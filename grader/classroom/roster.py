@@ -88,13 +88,24 @@ class Roster:
         orders = names, [swap_name_order(name) for name in names], family_name_first
         return max((self.members(_pair_names(order, works)) for order in orders), key=count_matched)
 
+    def students_by_id(self, members: list[Member]) -> dict[str, str]:
+        """For every id, login or address that only one row has: the student of that row."""
+        found = defaultdict(set)
+        for member in members:
+            for column in self.id_columns:
+                found[self.id(member.row, column)].add(member.student or member.id)
+        return {
+            id_: students.pop() for id_, students in found.items() if id_ and len(students) == 1
+        }
+
     def members(self, students: list[str | None], id_column: int | None = None) -> list[Member]:
         """`students` gives, for each row, the id of its work."""
         column = self.id_columns[0] if id_column is None else id_column
         found = []
         for row, student in zip(self.rows, students, strict=True):
             name = self.name(row)
-            member = Member(self.id(row, column) or name, name, row, student)
+            ids = (self.id(row, place) for place in (column, *self.id_columns))
+            member = Member(next(filter(None, ids), name), name, row, student)
             if member.id and (student or name != _PREVIEW_STUDENT):
                 found.append(member)
         return found

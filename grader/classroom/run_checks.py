@@ -36,6 +36,7 @@ def run_checks(
         course=course.title,
         assignment=course.assignment,
         assignments=list(course.assignments),
+        checks_digest=batch.checks_digest,
         isolation=batch.isolation,
         layout=download.layout,
         skipped=download.skipped,
@@ -58,6 +59,6 @@ def _ungraded(work: Work, course: Course) -> Submission:
 
 def _describe(result: Submission, work: Work) -> Submission:
     """The result, with what the download says about the work."""
-    fields = "name", "entries", "late", "submitted_at", "reply"
+    fields = "name", "entries", "sent_later", "late", "submitted_at", "reply"
     update = {field: getattr(work, field) for field in fields}
     return result.model_copy(update=update | {"flags": result.flags + work.flags})

@@ -75,13 +75,15 @@ class Site:
             uploads = {entry: label for entry, label in own.items() if not label.is_text}
             choice = self.choose_uploads(uploads, answers_in) if uploads else Choice(own)
             work = _make_work(choice)
+            replaced = _give_way_to_added_files(work, choice.kept, answers_in)
             # An attempt's receipt is no loss. Other text might be the student's answer.
             for entry in sorted(own.keys() - choice.kept.keys()):
                 reason = "an earlier upload of work that was handed in again"
                 if own[entry].is_text:
                     reason = "text from the site; the student's files were graded"
                 download.skipped.append(skip(entry.name, reason, routine=bool(own[entry].time)))
-            if self._may_be_several_students(choice.kept, answers_in):
+            graded = {entry: label for entry, label in choice.kept.items() if entry not in replaced}
+            if self._may_be_several_students(graded, answers_in):
                 work.flags.append(f"{' and '.join(work.entries)} were graded together.")
             download.works.append(work)
         return download
@@ -99,6 +101,25 @@ def share_an_answer(entries: list[Path], answers_in: AnswersIn) -> bool:
             return True
         seen |= answers_in(entry)
     return False
+
+
+def _give_way_to_added_files(work: Work, kept: Labels, answers_in: AnswersIn) -> list[Path]:
+    """Take out of the work each upload whose answers are all in files that staff have added."""
+    added = [entry for entry, label in kept.items() if label.is_plain]
+    uploads = [entry for entry in kept if entry not in added]
+    if not (added and uploads):
+        return []
+    answered = {answer for entry in added for answer in answers_in(entry)}
+    replaced = [entry for entry in uploads if answers_in(entry) and answers_in(entry) <= answered]
+    work.sources = {name: path for name, path in work.sources.items() if path not in replaced}
+    for entry in replaced:
+        work.flags.append(f"{printable(added[0].name)} was graded, not {printable(entry.name)}.")
+    if any(answers_in(entry) & answered for entry in uploads if entry not in replaced):
+        work.flags.append(
+            f"{printable(added[0].name)} lacks some of the upload's answers, so either file's may "
+            "count; the student's page says which. To settle it, remove the upload."
+        )
+    return replaced
 
 
 def _file_names(entry: Path, labels: Labels) -> set[str]:

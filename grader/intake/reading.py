@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from grader.course.config import Course
-from grader.course.lessons import stub
 from grader.errors import Unreadable
 from grader.intake import notes
-from grader.intake.answer_text import answer_text, has_words_outside_quotes
+from grader.intake.answer_text import answer_text, cut_to_length
 from grader.intake.definitions import Definition
+from grader.intake.loose_answers import loose_answer
 from grader.intake.modules import runnable_program
 from grader.intake.repair import Loss
 from grader.intake.snapshot import Snapshot, take_snapshot
@@ -30,30 +30,31 @@ def read_snapshot(snapshot: Snapshot, course: Course) -> Program:
     submission = parse_submission(snapshot, course)
     _refuse_if_nothing_to_grade(submission, snapshot)
     chosen = submission.chosen
-    broken, code, unquoted = {}, {}, []
+    broken, code, loose = {}, {}, {}
     for todo in course.todos:
         for key in todo.answers:
             definition = chosen.get(key.top_level)
             if definition is None:
                 continue
+            if todo.written and (text := loose_answer(key, submission)):
+                code[key] = cut_to_length(text)
+                loose[key] = (
+                    f"{definition.statement.place}: the answer to {todo.id} is not between the "
+                    "quotes after `return`, or breaks them. Staff are shown it as it stands."
+                )
+                continue
             if (lost := definition.lost.get(key)) and isinstance(lost.node, Loss):
                 broken[key] = LostAnswer(lost.place, lost.node.message)
-            is_prose = todo.written
-            if is_prose and has_words_outside_quotes(definition, stub(course, key.part)):
-                is_prose = False  # staff are shown the whole function
-                unquoted.append(
-                    f"{definition.statement.place}: the answer to {todo.id} seems to be in a "
-                    "comment or a docstring. It belongs between the quotes after `return`."
-                )
-            if (text := answer_text(key, definition, is_prose)) is not None:
+            if (text := answer_text(key, definition, todo.written)) is not None:
                 code[key] = text
     program = runnable_program(submission)
     return replace(
         program,
         broken=broken,
         code=code,
-        warnings=(*unquoted, *notes.warnings(submission), *notes.capped(list(program.warnings))),
-        flags=(*unquoted, *notes.flags(submission)),
+        loose_answers=frozenset(loose),
+        warnings=(*loose.values(), *notes.warnings(submission), *notes.capped([*program.warnings])),
+        flags=tuple(notes.flags(submission)),
     )
 
 

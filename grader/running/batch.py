@@ -31,6 +31,7 @@ class Batch:
     isolation: Isolation
     submissions: list[Submission]
     reused: int
+    checks_digest: str = ""
 
 
 def grade_all(
@@ -82,7 +83,8 @@ def grade_all(
                 on_result(result)
     if not keep_others:
         stored.keep_only(result.digest for result in results.values())
-    return Batch(isolation, [results[index] for index in range(len(jobs))], len(jobs) - len(fresh))
+    in_order = [results[index] for index in range(len(jobs))]
+    return Batch(isolation, in_order, len(jobs) - len(fresh), fingerprint[:16])
 
 
 def _isolation_of(course: Course, launcher: Launcher, require_sandbox: bool) -> Isolation:

@@ -80,6 +80,8 @@ class SubmissionRun:
         return replace(absent[0], message="") if absent[0].status == "not_started" else absent[0]
 
     def _locate(self, todo: Todo, key: AnswerKey) -> AnswerStatus:
+        if key in self.worker.program.loose_answers:
+            return AnswerStatus()
         if problem := self.worker.program.broken.get(key):
             message = f"{key.name} has a syntax error: {problem.message}"
             self.answers[key] = AnswerStatus("failed", message, problem.place)

@@ -141,6 +141,7 @@ class Rechecker:
             (program.file_of_answer.get(answer.top_level), program.broken.get(answer))
             for answer in answers
         ]
+        where_found.append(program.loose_answers.intersection(answers))
         return Inputs(files_behind(program, answers), code_behind(program, answers), where_found)
 
     def _answers_used_by(self, todo: Todo) -> list[AnswerKey]:

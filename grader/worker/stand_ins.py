@@ -15,16 +15,21 @@ class StandIns:
     def apply(self, path: str, namespace: dict[str, Any]) -> None:
         """Called before and after each statement of a file, so that no use of an answer is missed.
 
-        The answer's own file gets the stand-in. Any other does only where it lacks the name.
+        The answer's own file gets the stand-in, and so does one that lacks the name or has a copy.
         """
         for key, stand_in in self.answers.items():
             name, _, method = key.name.partition(".")
             part_file = self.program.importable.get(key.part)
             is_own_file = self.program.file_of_answer.get(key.top_level, part_file) == path
+            found = namespace.get(name)
+            is_lacking = name not in namespace or is_placeholder(found)
+            is_defined_here = (
+                isinstance(found, FunctionType | type) and found.__module__ == namespace["__name__"]
+            )
             if method:
-                if is_own_file and isinstance(cls := namespace.get(name), type):
-                    setattr(cls, method, _as_member_of(cls, stand_in))
-            elif is_own_file or name not in namespace or is_placeholder(namespace[name]):
+                if (is_own_file or is_defined_here) and isinstance(found, type):
+                    setattr(found, method, _as_member_of(found, stand_in))
+            elif is_own_file or is_lacking or is_defined_here:
                 namespace[name] = stand_in
 
 

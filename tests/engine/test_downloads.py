@@ -442,3 +442,17 @@ def test_a_large_brightspace_class_comes_as_several_zips(read):
     download = read(pieces)
     assert (download.layout, students(download)) == ("brightspace", ["1", "2"])
     assert all(skip.routine for skip in download.skipped)
+
+
+@pytest.mark.parametrize(
+    ("uploaded", "graded", "said"),
+    [
+        (ONE, ["4101.py"], "4101.py was graded, not ada_"),
+        (ONE + TWO, ["4101.py", "hw.py"], "lacks"),
+    ],
+)
+def test_a_file_that_staff_add_replaces_the_upload(read, uploaded, graded, said):
+    upload = "ada_LATE_4101_88_hw.py"
+    [work] = read({upload: uploaded, "4101.py": ONE}, known={"4101"}).works
+    assert (sorted(work.sources), work.late, work.reply) == (graded, True, upload)
+    assert said in work.flags[0]

@@ -179,8 +179,29 @@ def test_a_written_answer_is_its_text(tmp_path, prefix):
     assert (program.code[WHY], program.flags) == (text, ())
 
 
-def test_a_written_answer_in_a_comment_is_not_a_silent_zero(tmp_path):
-    source = STUB.replace('    return r"""', '    # The variance would grow.\n    return r"""')
-    program = read_in(tmp_path, {"hw.py": source}, MODEL)
-    assert "8.5 seems to be in a comment" in program.flags[0] == program.warnings[0]
-    assert "variance" in program.code[WHY]
+SAID = "The variance would grow"
+PROMPT, CLOSING = "Write your answer here.", 'here.\n    """\n'
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"hw.py": STUB.replace('    return r"""', f'    # {SAID}.\n    return r"""')},
+        {"hw.py": STUB.replace(CLOSING, f"{CLOSING}    # {SAID}.\n")},
+        {"hw.py": STUB.replace(CLOSING, f"{CLOSING}{SAID}.\n")},
+        {"hw.py": STUB.replace(f"{PROMPT}\n    ", f'{SAID} "fast"')},
+        {"hw.py": f"def why():\n    return 'It isn't: {SAID}'\n"},
+        {"hw.py": f"def why():\n    return “{SAID}”\n"},
+        {"hw.py": f'def why():\n    return "{SAID} by \\underline 2"\n'},
+        {"hw.ipynb": notebook(STUB, ("markdown", SAID))},
+    ],
+)
+def test_a_written_answer_that_is_not_returned_is_kept_for_staff(tmp_path, files):
+    program = read_in(tmp_path, files, MODEL)
+    assert program.loose_answers == {WHY} and not program.broken
+    assert SAID in program.code[WHY] and "8.5 is not between the quotes" in program.warnings[0]
+
+
+def test_trial_code_below_a_blank_question_is_no_answer(tmp_path):
+    program = read_in(tmp_path, {"hw.py": f"{STUB}\nprint('{SAID}')\n"}, MODEL)
+    assert not program.loose_answers

@@ -123,6 +123,10 @@ def results(course, problems, tmp_path_factory):
         "right": work(),
         "wrong base": work(WRONG_TOOLS),
         "no base": {"layers.py": LAYERS},
+        "pasted base": {
+            "tools.py": WRONG_TOOLS,
+            "layers.py": LAYERS.replace("from tools import centre", WRONG_TOOLS),
+        },
         "both wrong": work(WRONG_TOOLS, GAIN_BODIES["unused"]),
         "spy": work("def centre(x):\n    return x * 0", SPY),
         "borrower": work("def centre(x):\n    import layers\n    return layers.centre(x)"),
@@ -159,7 +163,7 @@ def test_a_check_in_a_subfolder_is_public_and_can_run_again_as_hidden(results):
     assert [test.hidden for test in item(results["right"], "2.1").tests] == [False, True]
 
 
-@pytest.mark.parametrize("name", ["wrong base", "no base", "borrower"])
+@pytest.mark.parametrize("name", ["wrong base", "no base", "pasted base", "borrower"])
 def test_a_failing_base_costs_only_itself(results, name):
     assert [found.score for found in results[name].items] == [0, 4, 4, 4]
     assert item(results[name], "2.1").assumed_right == ["1.1"]

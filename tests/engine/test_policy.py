@@ -168,7 +168,7 @@ def test_unknown_ids_are_flagged(apply):
         (DUE + points_of("1.1", 2) + OVERRIDE + 'score = 3\ntodo = "1.1"', "out of 2"),
         (DUE + 2 * (OVERRIDE + "score = 1\n"), "two overrides"),
         ('assignment = "forward"', "is for forward, but this run grades warmup"),
-        ("", "is for several assignments"),
+        ("", "names no assignment; add"),
     ],
 )
 def test_a_bad_policy_is_refused_with_the_cause(apply, text, cause):
@@ -314,6 +314,14 @@ def test_a_written_answer_awaits_its_mark(apply, policy, row, score, unmarked):
     apply(DUE + policy, ada := with_written_answer(), marks=f"Student;TODO;Score;Comment\n{row}")
     assert (ada.score, ada.unmarked) == (score, unmarked)
     assert bool(ada.comments) == ("Say more." in row)
+
+
+@pytest.mark.parametrize(("marked", "flags"), [("'=It grows", 0), ("It shrinks", 1)])
+def test_a_mark_for_an_answer_that_has_changed_is_flagged(apply, marked, flags):
+    ada = with_written_answer()
+    ada.items[0].code = "=It\ngrows"
+    apply(DUE, ada, marks=f"student,todo,score,answer\nada,1.1,2,{marked}")
+    assert sum("has changed since" in flag for flag in ada.flags) == flags
 
 
 def test_two_marks_for_one_todo_are_flagged_and_a_final_override_stays_final(apply):

@@ -3,12 +3,13 @@
 import csv
 import json
 import re
+import shutil
 import zipfile
 from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
-from kit import BARE_RESHAPE, COURSE, RIGHT, part1, solution
+from kit import BARE_RESHAPE, COURSE, RIGHT, part1, solution, write_class
 
 import grader
 from grader.classroom.grading import Request, grade_class
@@ -193,6 +194,55 @@ def test_by_default_later_assignments_are_flagged_and_with_all_they_are_graded(t
     assert (everything.score, everything.max_score, everything.flags) == (15, 25, [])
     earlier = json.loads((outcome.set_aside / "scores.json").read_bytes())
     assert earlier["assignments"] == ["warmup", "forward"]
+
+
+@pytest.fixture
+def small_class(tmp_path):
+    """Ada has 1.1 wrong, and Cy has handed in nothing. Gives a function that grades them."""
+    write_class(tmp_path / "in", {"ada": part1(BARE_RESHAPE), "bo": part1(BARE_RESHAPE)})
+    (tmp_path / "fixed.py").write_text(part1(), encoding="utf-8")
+    roster = tmp_path / "roster.csv"
+    roster.write_text("id,email\nada,a@example.org\nbo,b@example.org\ncy,\n", encoding="utf-8")
+
+    def grade(source="in", policy="", **options):
+        (tmp_path / "policy.toml").write_text(f'assignment = "warmup"\n{policy}', encoding="utf-8")
+        files = {"roster": roster, "policy": tmp_path / "policy.toml"}
+        request = Request(tmp_path / source, tmp_path / "out", **files, **options)
+        return grade_class(COURSE.select("warmup"), request, lambda done, total: None).scores
+
+    return grade
+
+
+def test_a_file_given_for_one_student_outlasts_the_next_run_of_the_class(small_class, tmp_path):
+    wrong = small_class().submissions[0].score
+    small_class("fixed.py", student="ada")
+    small_class("fixed.py", student="cy")
+    assert small_class(student="ada").submissions[0].score == 9
+    ada, bo, cy = small_class().submissions
+    assert (ada.score, bo.score, cy.score) == (9, wrong, 9) and ada.sent_later in ada.flags[0]
+    shutil.rmtree(tmp_path / "out" / ada.sent_later)
+    assert [result.score for result in small_class().submissions] == [wrong, wrong, None]
+
+
+def test_a_change_for_the_class_that_reaches_one_student_is_flagged(small_class):
+    small_class()
+    assert small_class(student="ada").flags == []
+    give = '[[give]]\ntodo = "1.1"\nreason = "Unclear."'
+    assert "The policy has changed for one" in small_class(policy=give, student="ada").flags[0]
+    assert small_class(policy=give).flags == []
+
+
+def test_the_policy_may_name_a_student_by_any_id_on_the_roster(small_class):
+    scores = small_class(policy='[[override]]\nstudent = "B@example.org"\nscore = 7\nreason = "x"')
+    assert (scores.submissions[1].score, scores.flags) == (7, [])
+
+
+def test_totals_take_the_first_id_that_a_row_has(tmp_path):
+    runs = [stored(tmp_path, "a", "blackboard", ("wchen", "Wei Chen", 1), ("wc2", "Wei Chen", 2))]
+    roster = tmp_path / "roster.csv"
+    roster.write_text("Name,Username,Student ID\nWei Chen,wchen,\nWei Chen,wc2,\n", "utf-8")
+    rows = write_totals(runs, read_roster(roster), tmp_path / "totals.csv")
+    assert [row.student for row in rows] == ["wchen", "wc2"]
 
 
 def stored(folder, assignment, layout, *people):

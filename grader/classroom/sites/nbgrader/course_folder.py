@@ -44,7 +44,8 @@ class NbgraderCourse:
         self.layout, self.course, self.name = nbgrader_layout(folder), course, course.assignment
         self.students = {work.student for work in works}
         for work in works:
-            if list(work.sources.values()) != [self._folder("submitted", work.student).resolve()]:
+            submitted = self._folder("submitted", work.student).resolve()
+            if list(work.sources.values()) != [submitted] and not work.sent_later:
                 raise BadInput(f"--to-nbgrader needs the submitted/ folder of {folder} as SOURCE")
         self.todos = {_grade_id(todo): todo.id for todo in course.todos}
         with self._gradebook() as gradebook:
