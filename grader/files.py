@@ -56,10 +56,12 @@ def zipped(files: Files, compression: int = zipfile.ZIP_DEFLATED) -> bytes:
 
 def detect(raw: bytes, code_pages: Sequence[str] = WINDOWS_CODE_PAGES) -> Decoded | None:
     """The text in these bytes and the encoding that it was saved in. None if they are not text."""
-    # One long sample. In short ones, a comment full of symbols makes good UTF-8 look garbled.
-    best = charset_normalizer.from_bytes(
-        raw, steps=1, chunk_size=2**14, cp_isolation=[*UNICODE, *code_pages]
-    ).best()
+    # One long sample and a lenient threshold, or symbols and emoji make good UTF-8 look garbled.
+    matches = charset_normalizer.from_bytes(
+        raw, steps=1, chunk_size=2**14, threshold=5, cp_isolation=[*UNICODE, *code_pages]
+    )
+    # They come best first, but other encodings are hardly ever valid UTF-8 by chance.
+    best = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
     return None if best is None else Decoded(str(best), best.encoding)
 
 

@@ -347,3 +347,10 @@ def test_a_number_in_the_download_or_a_file_added_by_hand_settles_brightspace_na
     identify_students(Download("brightspace", works), None, sheet)
     owners = {member.row[0]: member.student for member in sheet.members}
     assert owners == {"#00417": None, "#00418": "lwei1", "#00419": "71"}
+
+
+@pytest.mark.parametrize("name", ["扁币怜检", "Balo 👩‍🔬 ✅", "αδπΠςΠυπ", "→┌∑×≥≤│∂≈²", "김민준"])
+def test_a_short_roster_in_utf8_is_never_taken_for_a_code_page(tmp_path, name):
+    (tmp_path / "roster.csv").write_text(f"id,name\n1,{name}\n", encoding="utf-8")
+    roster = read_roster(tmp_path / "roster.csv")
+    assert ([member.name for member in roster.join([])], roster.table.flags) == ([name], [])
