@@ -3,6 +3,7 @@
 import ast
 import builtins
 import difflib
+import dis
 import linecache
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -36,6 +37,7 @@ class FailingCode:
         # Each instruction takes two bytes.
         position = next(islice(self.frame.f_code.co_positions(), entry.tb_lasti // 2, None))
         self.path = list(_nodes_around(tree, position))  # from the outermost to the innermost
+        self.instruction = dis.opname[self.frame.f_code.co_code[entry.tb_lasti]]
         self.is_deliberate = isinstance(self.path[-1], ast.Raise | ast.Assert)
 
     def shapes(self) -> list[str]:
@@ -91,7 +93,7 @@ class FailingCode:
             for loop in [*_loops_of(node), *_loops_of(parent)]:
                 if node is loop.target or (is_walked and isinstance(node, _COMPREHENSIONS)):
                     return _heading(loop)
-                if is_walked and node is loop.iter and not isinstance(node, ast.Call):
+                if node is loop.iter and self.instruction == "GET_ITER":
                     return _heading(loop)
         if is_unpacked and isinstance(parent, ast.Assign):
             return parent

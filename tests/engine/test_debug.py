@@ -75,7 +75,8 @@ def test_quitting_at_a_breakpoint_ends_the_run(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("builtins.input", lambda prompt: "q")
     debug_file(tmp_path, "breakpoint()\nprint('went', 'on')")
     said = capsys.readouterr().out
-    assert "hw.py(5)flatten_native()" in said
+    line = 4 if sys.version_info >= (3, 13) else 5  # older versions stop a line later
+    assert f"hw.py({line})flatten_native()" in said
     assert "went on" not in said
 
 

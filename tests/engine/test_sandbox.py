@@ -56,7 +56,7 @@ ATTEMPTS = {
         "limit another process": "resource.prlimit({victim}, resource.RLIMIT_CORE, (0, 0))",
         "chmod": "os.chmod('{folder}/secret', 0o666)",
         "new process": "os.fork() or os._exit(0)",
-        "memory outside the limit": "os.memfd_create('x')",
+        "memory outside the limit": "sys.modules['grader.sandbox.linux'].call('memfd_create', b'x', 0)",
     },
     "confine.limit_resources": {
         "map too much": "mmap.mmap(-1, 2**29)",
@@ -159,7 +159,7 @@ def targets():
 def stopped(server, attempts, targets):
     """The names of the attempts that the operating system refused."""
     results = {name: run(server, code.format(**targets)) for name, code in attempts.items()}
-    assert all(result is None or isinstance(result, OSError) for result in results.values())
+    assert [result for result in results.values() if not isinstance(result, OSError | None)] == []
     return {name for name, result in results.items() if result is not None}
 
 
