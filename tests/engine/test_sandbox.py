@@ -56,7 +56,7 @@ ATTEMPTS = {
         "limit another process": "resource.prlimit({victim}, resource.RLIMIT_CORE, (0, 0))",
         "chmod": "os.chmod('{folder}/secret', 0o666)",
         "new process": "os.fork() or os._exit(0)",
-        "memory outside the limit": "sys.modules['grader.sandbox.linux'].call('memfd_create', b'x', 0)",
+        "memory outside the limit": "from grader.sandbox import linux; linux.call('memfd_create', b'x', 0)",
     },
     "confine.limit_resources": {
         "map too much": "mmap.mmap(-1, 2**29)",
