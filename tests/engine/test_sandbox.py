@@ -35,7 +35,8 @@ from grader.sandbox import landlock
 needs_landlock = pytest.mark.skipif(not landlock.version(), reason="this kernel has no Landlock")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user")
 COURSE = only("part1_layout", memory_mb=256, scratch_mb=2, call_seconds=20, todo_seconds=20)
-IMPORTS = "import ctypes, fcntl, gc, mmap, os, resource, socket, subprocess, sys, tempfile"
+IMPORTS = """import ctypes, fcntl, gc, mmap, os, resource, socket, subprocess, sys, tempfile
+from grader.sandbox import linux"""
 
 ATTEMPTS = {
     "landlock.restrict_files": {
@@ -56,7 +57,7 @@ ATTEMPTS = {
         "limit another process": "resource.prlimit({victim}, resource.RLIMIT_CORE, (0, 0))",
         "chmod": "os.chmod('{folder}/secret', 0o666)",
         "new process": "os.fork() or os._exit(0)",
-        "memory outside the limit": "from grader.sandbox import linux; linux.call('memfd_create', b'x', 0)",
+        "memory outside the limit": "linux.call('memfd_create', b'x', 0)",
     },
     "confine.limit_resources": {
         "map too much": "mmap.mmap(-1, 2**29)",
