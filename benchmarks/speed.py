@@ -4,9 +4,11 @@ python -m benchmarks.speed [--quick]    # --quick leaves out the class of 1,000 
 """
 
 import json
+import shutil
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from benchmarks import peers
@@ -25,6 +27,7 @@ from grader.course.config import Course, load_course
 CLASS, TRACK_CLASS, LARGE_CLASS = 100, 60, 1000
 PEERS_SAMPLE = 6
 LEAST_RATIO = 35
+ROUNDS = 3
 
 
 class InventedClass:
@@ -40,6 +43,7 @@ class InventedClass:
         self.command: Command = [BIN / "grader", "grade", self.folder, "--out", self.out, *options]
 
     def grade(self) -> float:
+        shutil.rmtree(self.out, ignore_errors=True)  # or the stored results would be used
         return seconds((self.command, None)) / self.size
 
     def autograde(self, copies: int = 1) -> float:
@@ -51,8 +55,13 @@ def time_warmup(course: Course, release: Path, is_quick: bool) -> list[bool]:
     met, ours = [], 0.0
     for name, mix in ("weak", WEAK_MIX), ("ordinary", ORDINARY_MIX):
         students = InventedClass(course, release, CLASS, mix)
-        ours, serial = students.grade(), students.autograde()
-        show(f"warmup, {name} class of {CLASS}, each", f"{ours:.3f} s")
+        # A machine's speed drifts, so the two take turns.
+        rounds = [(students.grade(), students.autograde()) for _ in range(ROUNDS)]
+        ours, serial = map(median, zip(*rounds, strict=True))
+        ratios = ", ".join(f"{theirs / own:.0f}" for own, theirs in rounds)
+        show(
+            f"warmup, {name} class of {CLASS}, each", f"{ours:.3f} s", f"ratios by round: {ratios}"
+        )
         target = f"{serial / ours:.0f} x ours; at least {LEAST_RATIO}, goal 50"
         is_met = serial >= LEAST_RATIO * ours
         met.append(show("  nbgrader autograde, serial", f"{serial:.2f} s", target, is_met))
