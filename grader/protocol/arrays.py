@@ -60,6 +60,9 @@ class Arrays(Kind):
         pass
 
     def update(self, value: Any, state: Node, shared: "SharedValues") -> None:
+        self.set_values(value, state)
+
+    def set_values(self, value: Any, state: Node) -> None:
         array = _read_array(state, NUMPY_DTYPES[state[0]])
         if value.shape != array.shape:
             value.resize(array.shape, refcheck=value.size != array.size)
@@ -116,6 +119,10 @@ class Tensors(Kind):
             value.grad = values.read(gradient, shared)
 
     def update(self, value: Any, state: Node, shared: "SharedValues") -> None:
+        self.set_values(value, state)
+        self.fill(value, state, shared)
+
+    def set_values(self, value: Any, state: Node) -> None:
         tensor = read_tensor(state)
         has_own_places = 0 not in value.stride() or value.stride() == tensor.stride()
         if value.dtype == tensor.dtype and value.shape == tensor.shape and has_own_places:
@@ -125,7 +132,14 @@ class Tensors(Kind):
         else:
             value.grad = None
             value.data = tensor
-        self.fill(value, state, shared)
+
+
+def base_of(kind_name: str, description: Node) -> int | None:
+    """The number of the array or tensor that a new value is a view of."""
+    match kind_name, description:
+        case (Arrays.name, [int(number), _]) | (Tensors.name, [False, int(number), _]):
+            return number
+    return None
 
 
 def visible_state(state: Node) -> Node:

@@ -117,6 +117,8 @@ class Endpoint:
                 return isinstance(args[0], target)
             case "copy":
                 return copy.deepcopy(target)
+            case "another":
+                return type(target)(*args, **kwargs)
             case "backward":
                 return self.shared.gradients.backward(target, args)
 

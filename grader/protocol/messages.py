@@ -87,7 +87,9 @@ class Location(Record):
 
 # Calls, which go both ways: student code may call a function that a check has passed to it.
 
-Action = Literal["call", "trace", "method", "get", "set", "is_instance", "copy", "backward"]
+Action = Literal[
+    "call", "trace", "method", "get", "set", "is_instance", "copy", "another", "backward"
+]
 
 FloatDtype = Literal["float16", "bfloat16", "float32", "float64"]
 FloatError = Literal["divide", "over", "under", "invalid"]

@@ -6,15 +6,13 @@ has its attributes copied, so that its mirror is, say, a real `nn.Module` with r
 
 import dataclasses
 import inspect
-import io
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 from types import GeneratorType, SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn, cast
+from unittest.mock import NonCallableMock
 
-import numpy as np
-import torch
 from torch import nn
 from torch.distributions import Distribution
 from torch.nn.utils import parametrize
@@ -22,7 +20,7 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 from torch.utils.data import DataLoader, Dataset, IterableDataset, Sampler
 
-from grader.protocol import containers, values
+from grader.protocol import containers, lending, values
 from grader.protocol.kind import Kind
 from grader.protocol.wire import CannotCombine, CannotCross, Node, WireError
 
@@ -51,7 +49,17 @@ FAMILIES: dict[str, type] = {
 }
 
 
-class Mirror:
+class MirrorClass(type):
+    """Calling a mirror's class, as `dataclasses.replace` does, builds another real object."""
+
+    _shared_values: "SharedValues"
+
+    def __call__(cls, /, *args: Any, **kwargs: Any) -> Any:
+        shared = cls._shared_values
+        return shared.call("another", shared.mirror_of_class(cls), args, kwargs)
+
+
+class Mirror(metaclass=MirrorClass):
     """The base of every mirror. Python's own comparison finds it equal to nothing else."""
 
 
@@ -64,12 +72,12 @@ class Handles(Kind):
         return True
 
     def describe(self, value: Any, shared: "SharedValues") -> Node:
-        if shared.is_judge and not _can_be_lent(value):
+        if shared.is_judge and not lending.can_be_lent(value):
             raise CannotCross(f"an object of type {type(value).__name__} cannot be passed")
         cls = type(value)
         methods = [name for name in SPECIAL_METHODS if _defines(cls, name)]
         family = next((name for name, base in FAMILIES.items() if isinstance(value, base)), None)
-        if not inspect.isroutine(value):
+        if isinstance(value, NonCallableMock) or not inspect.isroutine(value):
             return [cls.__name__, sorted(methods), family, None]
         return [value.__qualname__, sorted(methods), family, [value.__name__, value.__doc__]]
 
@@ -83,6 +91,8 @@ class CopiedObjects(Kind):
     name = "object"
 
     def includes(self, value: Any) -> bool:
+        if isinstance(value, NonCallableMock):  # which may pose as a module
+            return False
         if isinstance(value, (*MAIN_METHODS, SimpleNamespace)):
             return True
         is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
@@ -96,11 +106,12 @@ class CopiedObjects(Kind):
         methods = {name for name, member in members if inspect.isroutine(member)}
         name = type(value).__name__ if own else None
         properties = {name for name, member in members if isinstance(member, property)}
-        fields = None
+        record = None
         if dataclasses.is_dataclass(value):
-            fields = [field.name for field in dataclasses.fields(value)]
+            fields = [[field.name, field.init] for field in dataclasses.fields(value)]
+            record = [fields, cast(Any, value).__dataclass_params__.frozen]
         forwarded = [sorted(filter(_is_forwarded, names)) for names in (methods, properties)]
-        return [name, values.class_name(base), *forwarded, fields]
+        return [name, values.class_name(base), *forwarded, record]
 
     def state(self, value: Any, shared: "SharedValues") -> Node:
         attributes, tables = [], []
@@ -168,7 +179,7 @@ def _class_of_handle(description: Node, shared: "SharedValues") -> type:
 
 
 def _class_of_copy(description: Node, shared: "SharedValues") -> type:
-    name, base_name, methods, properties, fields = description
+    name, base_name, methods, properties, record = description
     base = values.library_classes()[base_name]
     if not _is_copied(base):
         raise WireError("an object of no known kind")
@@ -179,11 +190,23 @@ def _class_of_copy(description: Node, shared: "SharedValues") -> type:
         forwarded.add(method)
     members = _forwarding(forwarded, shared)
     members |= {name: _forward_property(name, shared) for name in filter(_is_forwarded, properties)}
-    if fields is not None:  # for `dataclasses.fields` and `asdict`
-        names = map(str, fields)
-        record = dataclasses.make_dataclass(name, names, init=False, repr=False, eq=False)
-        members["__dataclass_fields__"] = vars(record)["__dataclass_fields__"]
+    if record is not None:
+        members |= _record_members(name, *record)
     return type(name, (Mirror,) if base is object else (Mirror, base), members)
+
+
+def _record_members(class_name: str, fields: Node, is_frozen: bool) -> dict[str, Any]:
+    """What `dataclasses.fields`, `asdict` and `replace` look for."""
+
+    def refuse_change(mirror: Any, name: str, *value: Any) -> NoReturn:
+        raise dataclasses.FrozenInstanceError(f"cannot change field {name!r}")
+
+    specs = [(str(name), Any, dataclasses.field(init=bool(init))) for name, init in fields]
+    record = dataclasses.make_dataclass(class_name, specs, init=False, repr=False, eq=False)
+    members = {"__dataclass_fields__": vars(record)["__dataclass_fields__"]}
+    if is_frozen:
+        members |= {"__setattr__": refuse_change, "__delattr__": refuse_change}
+    return members
 
 
 def _is_copied(base: type) -> bool:
@@ -195,37 +218,9 @@ def _main_method(cls: type) -> str | None:
 
 
 def is_open_to_students(value: Any, name: str, action: str) -> bool:
-    """Special methods, `forward` and `step` are open, as is all that a check's class shows.
-
-    A data set or a loader of torch's can be read, but not set up anew: it could start processes.
-    """
     if action == "method" and name in SPECIAL_METHODS | {"forward", "step"}:
         return True
-    if name.startswith("_"):
-        return False
-    if action == "get" and _holds_data(value) and name in vars(value):
-        return True
-    if not _belongs_to_checks(type(value)):
-        return False
-    own_classes = filter(_belongs_to_checks, type(value).__mro__)
-    return name in getattr(value, "__dict__", ()) or any(name in vars(cls) for cls in own_classes)
-
-
-def _belongs_to_checks(cls: type) -> bool:
-    module = cls.__module__
-    return module.startswith(("public.", "hidden.", "test_", "torch.optim.lr_scheduler"))
-
-
-def _holds_data(value: Any) -> bool:
-    return isinstance(value, Dataset | DataLoader | Sampler)
-
-
-def _can_be_lent(value: Any) -> bool:
-    # An array that gets here has a layout or a dtype that is not carried.
-    if isinstance(value, torch.Tensor | np.ndarray | io.IOBase):
-        return False
-    is_usable = callable(value) or isinstance(value, Iterable) or _holds_data(value)
-    return is_usable or _belongs_to_checks(type(value))
+    return lending.is_open_attribute(value, name, action)
 
 
 def _defines(cls: type, name: str) -> bool:
@@ -275,6 +270,7 @@ def _forwarding(methods: set[str], shared: "SharedValues") -> dict[str, Any]:
         "__getattr__": get_attribute,
         "__deepcopy__": deep_copy,
         "__hash__": object.__hash__,
+        "_shared_values": shared,
     }
 
 

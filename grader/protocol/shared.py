@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 
+from grader.errors import GraderError
 from grader.protocol import arrays, containers, generators, objects, wire
 from grader.protocol.gradients import Gradients
 from grader.protocol.kind import Kind
@@ -59,6 +60,7 @@ class SharedValues:
         self.kinds = {remote_names.name: remote_names} | KINDS
         self.is_judge, self.call = is_judge, call
         self.is_open = True  # until the check ends
+        self.keeps_unused = False
         self.gradients = Gradients(lambda link, upstream: call("backward", link, upstream, {}))
         self.entries: dict[int, Entry] = {}
         self.numbers: dict[int, int] = {}  # by the id() of the value
@@ -115,6 +117,12 @@ class SharedValues:
             and self.entries[number].is_ours
         )
 
+    def mirror_of_class(self, cls: type) -> Any:
+        for entry in self.entries.values():
+            if type(entry.value) is cls:
+                return entry.value
+        raise GraderError("an object's class can be called only while the object is kept")
+
     def has_objects(self) -> bool:
         return any(entry.kind in OBJECT_KINDS for entry in self.entries.values())
 
@@ -164,7 +172,7 @@ class SharedValues:
         new += self._take_unsent([])
         for number, *_ in new:
             self.entries[number].is_agreed = True
-        forgotten = self._unused()
+        forgotten = [] if self.keeps_unused else self._unused()
         return Changes(
             new=tuple(new), updated=tuple(updated), forgotten=tuple(forgotten), link=link
         )
@@ -172,6 +180,7 @@ class SharedValues:
     def incoming(self, changes: Changes) -> None:
         """Bring this side in step. Call `forget` once the message's own values are read."""
         updated = [(self.entries[number], state) for number, state in changes.updated]
+        self._update_bases(changes)
         new = []
         for number, kind_name, description, state in changes.new:
             if number in self.entries:
@@ -197,6 +206,14 @@ class SharedValues:
         for number in changes.forgotten:
             if entry := self.entries.pop(number, None):
                 self.numbers.pop(id(entry.value), None)
+
+    def _update_bases(self, changes: Changes) -> None:
+        """A new value becomes a view only if its base holds the same values already."""
+        bases = {arrays.base_of(kind, description) for _, kind, description, _ in changes.new}
+        for number, state in changes.updated:
+            entry = self.entries[number]
+            if number in bases and isinstance(entry.kind, arrays.Arrays | arrays.Tensors):
+                entry.kind.set_values(entry.value, state)
 
     def _take_unsent(self, computed: list[int]) -> list[tuple[int, str, Node, Node]]:
         new = []

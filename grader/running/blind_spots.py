@@ -3,6 +3,7 @@
 Such a check would see nothing, and so would pass a wrong answer.
 """
 
+import inspect
 import math
 import re
 from functools import lru_cache
@@ -14,10 +15,12 @@ import torch
 
 from grader.course.part import TESTS
 from grader.files import read_text
+from grader.running.check import Check
 
 WATCHERS = {
     "FlopCounterMode", "TorchDispatchMode", "TorchFunctionMode", "forward_ad", "jvp", "profiler",
     "saved_tensors_hooks", "setprofile", "settrace", "tracemalloc", "_version", "is_inference",
+    "weakref", "getrefcount", "__cause__", "__context__",
 }  # fmt: skip
 LIBRARIES = (
     torch,
@@ -33,19 +36,26 @@ _MAY_PATCH = re.compile(r"[Pp]atch\b|setattr|\b(torch|nn|F|np|math)\.[\w.]+ *= "
 _OTHER_GENERATORS = re.compile(
     r"\brandom\.(?!default_rng|Generator)\w|^ *(import|from) [\w., ]*\brandom\b", re.M
 )
+_COMPARES_CLASSES = re.compile(r"(type\(.*\)|\.__class__) (is|is not|==|!=) student\.\w+(?![\w.(])")
 ADVICE = "which does not reach the student's code; use student.observe or a probe"
 
 
 class BlindSpots:
-    def __init__(self, path: Path, names_used: frozenset[str]) -> None:
-        """`path` is the check's file, and `names_used` are those in its function."""
-        self.watchers = sorted(names_used & WATCHERS)
+    def __init__(self, check: Check) -> None:
+        self.check = check
+        self.watchers = sorted(check.names_used & WATCHERS)
+        self.default_device = torch.get_default_device()  # in a notebook, the student's choice
         # Comparing these takes time, so it is done only for a file that could patch them.
-        self.before = [(library, dict(vars(library))) for library in LIBRARIES if _may_patch(path)]
+        watched = LIBRARIES if _may_patch(check.path) else ()
+        self.before = [(library, dict(vars(library))) for library in watched]
 
     def reason_to_refuse(self) -> str | None:
         if self.watchers:
             return f"the check uses {self.watchers[0]}, {ADVICE}"
+        if self.check.compares_classes:
+            return "the check compares an object's class with the student's; use isinstance"
+        if (device := torch.get_default_device()) != self.default_device:
+            return f"the check has made {device} the default device, {ADVICE}"
         for library, members in self.before:
             for name, member in vars(library).items():
                 # A method that a class only inherits is patched by adding it to the class.
@@ -69,6 +79,13 @@ def names_used(function: FunctionType) -> frozenset[str]:
         names.update(code.co_names)
         waiting += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
     return frozenset(names)
+
+
+def compares_classes(function: FunctionType) -> bool:
+    """As in `type(layer) is student.Slope`, where the left side would be a mirror's class."""
+    if names_used(function).isdisjoint({"type", "__class__"}):  # reading the source is slow
+        return False
+    return bool(_COMPARES_CLASSES.search(inspect.getsource(function)))
 
 
 @lru_cache(maxsize=256)

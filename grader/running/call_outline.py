@@ -23,7 +23,7 @@ def outline_of_call(call: Call) -> str:
     args = call.args
     if call.action == "method":
         method, args = args[0], args[1:]
-        name = f"{type(call.target).__name__}.{method}"
+        name = f"{type(call.target).__name__}.{method}".removesuffix(".__call__")
     elif call.action not in ("call", "trace") or is_probe(call.target):
         return ""
     elif isinstance(call.target, NamesAnAnswer):

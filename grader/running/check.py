@@ -21,6 +21,7 @@ class Check:
     weight: float
     changes_arguments: bool
     names_used: frozenset[str]  # in its function
+    compares_classes: bool
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from grader.course.config import Course
 from grader.errors import GraderError
 from grader.protocol import exceptions, messages, wire
 from grader.protocol.endpoint import Endpoint, Exchange, callers_settings
+from grader.protocol.lending import can_build_another
 from grader.protocol.messages import Action, CheckStart, Effects, Raised, Reply, Request
 from grader.protocol.objects import is_open_to_students
 from grader.protocol.program import AnswerKey
@@ -54,7 +55,9 @@ class CheckRun(Endpoint):
         )
         super().__init__(exchange, RemoteNames(), start, is_judge=True)
         self.check_start: CheckStart | None = start  # until it has been sent
-        self.blind_spots = BlindSpots(check.path, check.names_used)
+        self.blind_spots = BlindSpots(check)
+        # An address means something only for as long as its tensor is kept.
+        self.shared.keeps_unused = "data_ptr" in check.names_used
         self.guard = ArgumentGuard(self.shared)
         self.calls: deque[Call] = deque(maxlen=REMEMBERED_CALLS)
         self.first_printed = ""
@@ -86,7 +89,9 @@ class CheckRun(Endpoint):
                 "an object of the student's cannot be kept from one check to the next"
             )
         call = Call(action, target, args, kwargs)
-        if action in ("call", "trace", "method") or not self.calls:
+        # pytest asks for an object's repr to word a failed assertion.
+        is_repr = action == "method" and args[0] == "__repr__"
+        if (action in ("call", "trace", "method") and not is_repr) or not self.calls:
             self.calls.append(call)
         if isinstance(target, NamesAnAnswer) and target._key in self.absent:
             raise Mismatch(f"{target._key.name} is not written yet.", ABSENT)
@@ -141,8 +146,10 @@ class CheckRun(Endpoint):
         if action != "backward" and not self.shared.is_our_object(target):
             self.fatal = Faulted("protocol")
             raise self.fatal
+        owner = type(target).__name__
+        if action == "another" and not can_build_another(target):
+            raise TypeError(f"the grader does not lend the class of a check's {owner}")
         if action in ("get", "set", "method") and not is_open_to_students(target, args[0], action):
-            owner = type(target).__name__
             raise AttributeError(f"the grader does not lend {args[0]!r} of a check's {owner}")
 
     def _write_request(self, call: Call) -> Request:

@@ -12,7 +12,7 @@ import torch
 
 from grader.course.config import load_course
 from grader.course.part import EXERCISES, PUBLIC_CHECKS, TESTS
-from grader.running.blind_spots import names_used
+from grader.running.blind_spots import compares_classes, names_used
 from grader.running.check import Check
 from grader.running.check_run import CheckRun
 from grader.running.failures import failed_outcome
@@ -32,6 +32,7 @@ def checks_of(item: pytest.Item) -> list[Check]:
     root, options = item.config.rootpath, marker.kwargs
     title, _, advice = (inspect.getdoc(item.function) or item.name).partition("\n")
     inside_file = item.nodeid.partition("::")[2]
+    function = inspect.unwrap(item.function)
     check = Check(
         name=f"{item.path.relative_to(root / TESTS).as_posix()}::{inside_file}",
         path=item.path,
@@ -42,7 +43,8 @@ def checks_of(item: pytest.Item) -> list[Check]:
         basic=options.get("basic", False),
         weight=options.get("weight", 1),
         changes_arguments=options.get("changes_arguments", False),
-        names_used=names_used(inspect.unwrap(item.function)),
+        names_used=names_used(function),
+        compares_classes=compares_classes(function),
     )
     if options.get("also_hidden") and not check.hidden:
         return [check, replace(check, name=f"hidden/{check.name}", hidden=True)]

@@ -118,5 +118,5 @@ def test_plain_python_gives_the_same_verdict(case, module):
     if case.verdict == "passed":
         names["test_0"](module)
     else:
-        with pytest.raises(Exception):  # noqa: B017  (each case fails in its own way)
+        with pytest.raises((Exception, pytest.fail.Exception)):  # each fails in its own way
             names["test_0"](module)

@@ -4,6 +4,7 @@ import json
 import random
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -24,7 +25,7 @@ from grader.running.faults import Faulted
 from grader.running.local_worker import LocalWorker
 from grader.running.student_fixture import StudentsAnswer
 
-CHECK = Check("check", Path(__file__), "1.1", "", "", False, True, 1, False, frozenset())
+CHECK = Check("check", Path(__file__), "1.1", "", "", False, True, 1, False, frozenset(), False)
 quick = settings(derandomize=True, max_examples=120, deadline=None, database=None)
 
 PORTABLE = [name for name, dtype in NUMPY_DTYPES.items() if dtype.char not in "gG"]
@@ -226,6 +227,22 @@ def test_student_code_cannot_follow_a_callback_into_the_judge():
         return found, function(next(generator))
 
     assert call(pries, lambda x: x + 1, (n for n in [4])) == ([False, False], 5)
+
+
+def test_student_code_cannot_use_a_mocks_own_tools_or_all_that_it_wraps():
+    def pries(plain, wrapping):
+        tools = ["configure_mock", "side_effect", "return_value", "method_calls", "_mock_parent"]
+        return [name for name in tools if hasattr(plain, name)], hasattr(wrapping, "tofile")
+
+    assert call(pries, mock.MagicMock(), mock.Mock(wraps=np.ones(2))) == ([], False)
+
+
+def test_student_code_cannot_build_a_checks_module_in_the_judge():
+    class Wide(nn.Linear):
+        pass
+
+    with pytest.raises(TypeError, match="does not lend the class of a check's Wide"):
+        call(lambda layer: type(layer)(3, 3), Wide(2, 2))
 
 
 def test_a_basic_check_does_not_see_a_changed_argument():
