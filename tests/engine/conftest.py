@@ -1,10 +1,20 @@
 """Fixtures that several test files share."""
 
+import signal
+
 import pytest
 from kit import copy_course, edit
 
 from grader.authoring.release.build import build_release
 from grader.course.config import load_course
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interrupts_are_heard():
+    """A shell starts a background job with Ctrl-C ignored, and its children inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture(scope="session")

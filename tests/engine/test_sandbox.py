@@ -91,7 +91,8 @@ def worker_for(launcher, code):
 
 def ask(worker, hidden=False):
     """What the worker's flatten_native returns, or the exception that it raises."""
-    check = Check("", FROZEN / "course.toml", "1.1", "", "", hidden, True, 1, False, frozenset())
+    path = FROZEN / "course.toml"
+    check = Check("", path, "1.1", "", "", hidden, True, 1, False, frozenset(), False)
     check_run = CheckRun(COURSE, check, worker.begin("1.1", hidden), frozenset())
     try:
         return Student(check_run).flatten_native()

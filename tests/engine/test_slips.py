@@ -218,7 +218,8 @@ def test_a_result_of_the_wrong_type_is_named():
     assert slip(in_function).name == "not-called"
     assert slip(torch.nn.ReLU()).name == "object-for-tensor"
     assert slip((1,)).name == "trailing-comma"
-    assert slip(type("ufunc", (Mirror,), {})()).name == "not-called"  # as `np.tanh` arrives
+    ufunc = object.__new__(type("ufunc", (Mirror,), {}))  # as `np.tanh` arrives
+    assert slip(ufunc).name == "not-called"
     assert slip(1.5).name == "number-for-array"
     assert slip("text") is None
 
