@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset, Sampler
 
+from grader.protocol.mirrors import SPECIAL_METHODS
+
 # What a training loop calls on a module, an optimiser or a scheduler that a mock wraps.
 TRAINING_METHODS = {"forward", "parameters", "train", "eval", "zero_grad", "step", "get_last_lr"}
 
@@ -28,7 +30,13 @@ def can_build_another(value: Any) -> bool:
     return dataclasses.is_dataclass(type(value)) and _belongs_to_checks(type(value))
 
 
-def is_open_attribute(value: Any, name: str, action: str) -> bool:
+def is_open_to_students(value: Any, name: str, action: str) -> bool:
+    if action == "method" and name in SPECIAL_METHODS | {"forward", "step"}:
+        return True
+    return _is_open_attribute(value, name, action)
+
+
+def _is_open_attribute(value: Any, name: str, action: str) -> bool:
     """All that a check's own class shows is open.
 
     A data set or a loader of torch's can be read, but not set up anew: it could start processes.
@@ -50,7 +58,7 @@ def _is_open_on_mock(mock: NonCallableMock, name: str, action: str) -> bool:
     if name in dir(NonCallableMock) or name == "method_calls":
         return False
     wrapped = mock._mock_wraps
-    return wrapped is None or name in TRAINING_METHODS or is_open_attribute(wrapped, name, action)
+    return wrapped is None or name in TRAINING_METHODS or _is_open_attribute(wrapped, name, action)
 
 
 def _belongs_to_checks(cls: type) -> bool:

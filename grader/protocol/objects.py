@@ -7,7 +7,6 @@ has its attributes copied, so that its mirror is, say, a real `nn.Module` with r
 import dataclasses
 import inspect
 import re
-from collections.abc import Callable
 from functools import cache
 from types import GeneratorType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn, cast
@@ -22,23 +21,18 @@ from torch.utils.data import DataLoader, Dataset, IterableDataset, Sampler
 
 from grader.protocol import containers, lending, values
 from grader.protocol.kind import Kind
-from grader.protocol.wire import CannotCombine, CannotCross, Node, WireError
+from grader.protocol.mirrors import (
+    SPECIAL_METHODS,
+    Mirror,
+    forward_method,
+    forward_property,
+    forwarding_members,
+)
+from grader.protocol.wire import CannotCross, Node, WireError
 
 if TYPE_CHECKING:
     from grader.protocol.shared import SharedValues
 
-_ARITHMETIC = "add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor"
-OPERATORS = {f"__{side}{name}__" for name in _ARITHMETIC for side in ("", "r")}
-OPERATORS |= {"__neg__", "__abs__", "__invert__"}
-COMPARISONS = {"__eq__", "__lt__", "__le__", "__gt__", "__ge__"}
-PROTOCOLS = {
-    "__call__", "__iter__", "__next__", "__len__", "__getitem__", "__setitem__", "__delitem__",
-    "__contains__", "__bool__", "__float__", "__int__", "__repr__", "__str__", "__enter__",
-    "__exit__", "__format__",
-}  # fmt: skip
-SPECIAL_METHODS = OPERATORS | COMPARISONS | PROTOCOLS
-# An object that posed as a tensor could use these to judge its own values.
-TENSOR_COMPARISONS = {"allclose", "isclose", "equal", "eq", "ne", "sub", "subtract", "dist"}
 # Torch's base classes whose objects are copied, with the method that is always the real object's.
 MAIN_METHODS: dict[type, str | None] = {nn.Module: "forward", Optimizer: "step", Distribution: None}
 # The classes that `isinstance` finds in a handle's mirror, the narrower ones first.
@@ -47,20 +41,6 @@ FAMILIES: dict[str, type] = {
     base.__name__: base
     for base in (IterableDataset, Dataset, DataLoader, Sampler, LRScheduler, *_FINAL_CLASSES)
 }
-
-
-class MirrorClass(type):
-    """Calling a mirror's class, as `dataclasses.replace` does, builds another real object."""
-
-    _shared_values: "SharedValues"
-
-    def __call__(cls, /, *args: Any, **kwargs: Any) -> Any:
-        shared = cls._shared_values
-        return shared.call("another", shared.mirror_of_class(cls), args, kwargs)
-
-
-class Mirror(metaclass=MirrorClass):
-    """The base of every mirror. Python's own comparison finds it equal to nothing else."""
 
 
 class Handles(Kind):
@@ -128,7 +108,7 @@ class CopiedObjects(Kind):
         mirror: Any = object.__new__(shared.mirror_class(description, _class_of_copy))
         is_torchs_own = not isinstance(mirror, Mirror)  # which a worker can run for itself
         if is_torchs_own and shared.is_judge and (method := _main_method(type(mirror))):
-            vars(mirror)[method] = _forward(method, shared).__get__(mirror)
+            vars(mirror)[method] = forward_method(method, shared).__get__(mirror)
         if isinstance(mirror, nn.Module):
             nn.Module.__init__(mirror)
         return mirror
@@ -161,7 +141,7 @@ def follow_parametrizations(module: nn.Module) -> None:
 
 def _class_of_handle(description: Node, shared: "SharedValues") -> type:
     name, methods, family, name_and_docstring = description
-    members = _forwarding(SPECIAL_METHODS.intersection(methods), shared)
+    members = forwarding_members(SPECIAL_METHODS.intersection(methods), shared)
 
     def set_attribute(mirror: Any, attribute: str, value: Any) -> None:
         shared.call("set", mirror, (attribute, value), {})
@@ -188,8 +168,8 @@ def _class_of_copy(description: Node, shared: "SharedValues") -> type:
     forwarded = set(filter(_is_forwarded, methods))
     if method := _main_method(base):
         forwarded.add(method)
-    members = _forwarding(forwarded, shared)
-    members |= {name: _forward_property(name, shared) for name in filter(_is_forwarded, properties)}
+    members = forwarding_members(forwarded, shared)
+    members |= {name: forward_property(name, shared) for name in filter(_is_forwarded, properties)}
     if record is not None:
         members |= _record_members(name, *record)
     return type(name, (Mirror,) if base is object else (Mirror, base), members)
@@ -217,12 +197,6 @@ def _main_method(cls: type) -> str | None:
     return next((name for base, name in MAIN_METHODS.items() if issubclass(cls, base)), None)
 
 
-def is_open_to_students(value: Any, name: str, action: str) -> bool:
-    if action == "method" and name in SPECIAL_METHODS | {"forward", "step"}:
-        return True
-    return lending.is_open_attribute(value, name, action)
-
-
 def _defines(cls: type, name: str) -> bool:
     return any(vars(base).get(name) is not None for base in cls.__mro__[:-1])
 
@@ -244,67 +218,3 @@ def _hides_a_method(value: Any, name: str) -> bool:
 def _torch_tables() -> frozenset[str]:
     """The attributes in which every module keeps its parameters, its children and its hooks."""
     return frozenset(n for n, item in vars(nn.Module()).items() if isinstance(item, dict | set))
-
-
-def _forwarding(methods: set[str], shared: "SharedValues") -> dict[str, Any]:
-    """The members of a mirror's class."""
-
-    def get_attribute(mirror: Any, name: str) -> Any:
-        if isinstance(mirror, nn.Module):
-            for table in "_parameters", "_buffers", "_modules":
-                if name in vars(mirror).get(table, ()):
-                    return vars(mirror)[table][name]
-        is_private = name.startswith("_") and not shared.is_judge
-        is_special = name.startswith("__") and name not in ("__name__", "__bases__")
-        if is_private or is_special or name in TENSOR_COMPARISONS or not shared.is_open:
-            raise AttributeError(f"{type(mirror).__name__!r} object has no attribute {name!r}")
-        return shared.call("get", mirror, (name,), {})
-
-    def deep_copy(mirror: Any, memo: Any) -> Any:
-        return shared.call("copy", mirror, (), {})
-
-    members: dict[str, Any] = {
-        name: _forward(name, shared) for name in methods - TENSOR_COMPARISONS
-    }
-    return members | {
-        "__getattr__": get_attribute,
-        "__deepcopy__": deep_copy,
-        "__hash__": object.__hash__,
-        "_shared_values": shared,
-    }
-
-
-def _forward(name: str, shared: "SharedValues") -> Callable[..., Any]:
-    def method(mirror: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if name in ("__repr__", "__str__") and not shared.is_open:
-            return f"<{type(mirror).__name__}>"
-        if name == "__exit__":
-            args = (*args[:2], None)  # a traceback cannot cross
-        if shared.is_judge and name in OPERATORS | COMPARISONS:
-            return _operate(name, mirror, args, shared)
-        return shared.call("method", mirror, (name, *args), kwargs)
-
-    method.__name__ = name
-    return method
-
-
-def _forward_property(name: str, shared: "SharedValues") -> property:
-    return property(
-        lambda mirror: shared.call("get", mirror, (name,), {}),
-        lambda mirror, value: shared.call("set", mirror, (name, value), {}),
-    )
-
-
-def _operate(name: str, mirror: Any, operands: tuple[Any, ...], shared: "SharedValues") -> Any:
-    """Student code never says how its object compares with a value of the check's."""
-    if name in COMPARISONS:
-        if not isinstance(operands[0], Mirror):
-            return NotImplemented
-        return shared.call("method", mirror, (name, *operands), {})
-    if not all(isinstance(operand, Mirror | int | float) for operand in operands):
-        raise CannotCombine(
-            "an object of the student's can be combined only with numbers and objects"
-        )
-    result = shared.call("method", mirror, (name, *operands), {})
-    is_between_objects = any(isinstance(operand, Mirror) for operand in operands)
-    return result if isinstance(result, Mirror) or is_between_objects else NotImplemented

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from grader.checks.expect.wording import shortened
-from grader.protocol.objects import Mirror
+from grader.protocol.mirrors import Mirror
 from grader.protocol.values import dtype_name
 from grader.running.check_run import Call
 from grader.running.remote_names import NamesAnAnswer, is_probe

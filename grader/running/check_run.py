@@ -15,9 +15,8 @@ from grader.course.config import Course
 from grader.errors import GraderError
 from grader.protocol import exceptions, messages, wire
 from grader.protocol.endpoint import Endpoint, Exchange, callers_settings
-from grader.protocol.lending import can_build_another
+from grader.protocol.lending import can_build_another, is_open_to_students
 from grader.protocol.messages import Action, CheckStart, Effects, Raised, Reply, Request
-from grader.protocol.objects import is_open_to_students
 from grader.protocol.program import AnswerKey
 from grader.protocol.shared import OBJECT_KINDS
 from grader.running.blind_spots import BlindSpots, may_use_other_generators

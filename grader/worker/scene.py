@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from grader.protocol.objects import Mirror
+from grader.protocol.mirrors import Mirror
 from grader.protocol.scene import MAX_ENTRIES, Scene
 from grader.syntax import names_in
 from grader.worker.inspection import UNKNOWN, Inspector, kind_of, outline

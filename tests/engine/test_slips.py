@@ -17,7 +17,7 @@ from grader.diagnosis.slips import (
     slip_in_source,
 )
 from grader.protocol import messages
-from grader.protocol.objects import Mirror
+from grader.protocol.mirrors import Mirror
 from grader.worker.error_report import describe
 
 SET_UP = """
