@@ -9,6 +9,7 @@ from pathlib import Path
 
 from grader.course.config import Limits, load_course
 from grader.running.batch import Job, grade_all
+from grader.running.check import Check
 
 ROOT = Path(__file__).parents[2]  # of the project
 FROZEN = Path(__file__).parent / "course"
@@ -52,6 +53,23 @@ def grade_work(course, folder, work, **options):
 
 def item(submission, todo):
     return next(found for found in submission.items if found.id == todo)
+
+
+def bare_check(path, hidden=False):
+    """A check of TODO 1.1 with no function, for a test that makes the calls itself."""
+    return Check(
+        name="check",
+        path=path,
+        todo="1.1",
+        title="",
+        advice="",
+        hidden=hidden,
+        basic=True,
+        weight=1,
+        changes_arguments=False,
+        names_used=frozenset(),
+        compares_classes=False,
+    )
 
 
 def copy_course(folder):

@@ -14,12 +14,22 @@ from pathlib import Path
 
 import psutil
 import pytest
-from kit import BARE_RESHAPE, FROZEN, grade_work, grader, item, only, part1, said, write_class
+from kit import (
+    BARE_RESHAPE,
+    FROZEN,
+    bare_check,
+    grade_work,
+    grader,
+    item,
+    only,
+    part1,
+    said,
+    write_class,
+)
 
 from grader.checks import Mismatch
 from grader.course.bank import course_program
 from grader.running import connection, launcher
-from grader.running.check import Check
 from grader.running.check_run import CheckRun
 from grader.running.faults import Faulted
 from grader.running.local_worker import LocalWorker
@@ -91,8 +101,7 @@ def worker_for(launcher, code):
 
 def ask(worker, hidden=False):
     """What the worker's flatten_native returns, or the exception that it raises."""
-    path = FROZEN / "course.toml"
-    check = Check("", path, "1.1", "", "", hidden, True, 1, False, frozenset(), False)
+    check = bare_check(FROZEN / "course.toml", hidden)
     check_run = CheckRun(COURSE, check, worker.begin("1.1", hidden), frozenset())
     try:
         return Student(check_run).flatten_native()

@@ -12,20 +12,19 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from kit import COURSE
+from kit import COURSE, bare_check
 from torch import nn
 
 from grader.protocol import messages, wire
 from grader.protocol.messages import Changes, Reply
 from grader.protocol.program import AnswerKey
 from grader.protocol.values import NUMPY_DTYPES
-from grader.running.check import Check
 from grader.running.check_run import CheckRun
 from grader.running.faults import Faulted
 from grader.running.local_worker import LocalWorker
 from grader.running.student_fixture import StudentsAnswer
 
-CHECK = Check("check", Path(__file__), "1.1", "", "", False, True, 1, False, frozenset(), False)
+CHECK = bare_check(Path(__file__))
 quick = settings(derandomize=True, max_examples=120, deadline=None, database=None)
 
 PORTABLE = [name for name, dtype in NUMPY_DTYPES.items() if dtype.char not in "gG"]
